@@ -1,0 +1,87 @@
+"""What is wrong, where it was written, and how to mend it."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning"]
+KeyPath = tuple[str | int, ...]
+
+
+class Location(Struct, frozen=True, order=True):
+    """A place in a file. `file` is relative to the root, with forward slashes; lines and columns count from 1."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+    length: int = 1
+    source: str = ""
+    """The whole line, to show under the message. Empty where it cannot or must not be shown."""
+
+    @classmethod
+    def within(cls, file: str, text: str, offset: int, length: int = 1) -> "Location":
+        start = text.rfind("\n", 0, offset) + 1
+        end = text.find("\n", offset)
+        line = text[start : end if end >= 0 else len(text)].rstrip("\r")
+        column = offset - start
+        return cls(file, text.count("\n", 0, start) + 1, column + 1, max(1, min(length, len(line) - column)), line)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class Rule(Struct, frozen=True):
+    name: str
+    severity: Severity
+    summary: str
+    """One or two sentences for the reference: what it finds, and why that matters."""
+    ignorable: bool = False
+    """Whether `ignore` may silence it. False where no right package could be written."""
+    reads: tuple[str, ...] = ()
+    """Keys that it reasons from. It stays quiet about an object where one of them already has an error."""
+
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(name: str, severity: Severity, summary: str, *, ignorable: bool = False, reads: tuple[str, ...] = ()) -> Rule:
+    """Declare a rule, beside the code that reports it. Every warning can be ignored."""
+    RULES[name] = Rule(name, severity, summary, ignorable or severity == "warning", reads)
+    return RULES[name]
+
+
+class Diagnostic(Struct, frozen=True):
+    rule: Rule
+    location: Location
+    message: str
+    hint: str = ""
+    address: str = ""
+    """The object that it is about, if any."""
+
+
+class LhmcError(Exception):
+    """A failure that the user can act on. The command prints it, with any diagnostics, and exits with 1."""
+
+    def __init__(self, message: str, hint: str = "", diagnostics: Iterable[Diagnostic] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.diagnostics = tuple(diagnostics)
+
+
+class UsageError(LhmcError):
+    """The command line is wrong: exit status 2."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known name that `word` most likely misspells."""
+    from rapidfuzz import fuzz, process
+
+    match = process.extractOne(word, list(known), scorer=fuzz.ratio, processor=str.casefold, score_cutoff=60)
+    return match[0] if match else None
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    match = nearest(word, known)
+    return f'did you mean "{match}"?' if match is not None else otherwise

@@ -1,0 +1,1 @@
+"""Files to model, and edits back to YAML."""
