@@ -1,0 +1,1 @@
+"""Stand-ins for the outside world. They import nothing from lhmc."""
