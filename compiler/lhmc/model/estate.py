@@ -1,0 +1,143 @@
+"""Workspaces, each compiled for one environment, and the estate that they make together."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from lhmc.model.graph import Graph
+from lhmc.model.node_type import NodeType, type_key
+from lhmc.model.objects import Node, Object, Ref, Task, Workflow
+
+
+class Environment(Struct, frozen=True, kw_only=True):
+    name: str
+    project: str
+    project_id: str | None = None
+    region: str | None = None
+    endpoint: str | None = None
+    stage: Literal["dev", "prod"] = "prod"
+    workspace_id: str | None = None
+    rate: float | None = None
+    """API calls a second."""
+    links: dict[str, str] = {}
+
+    def linked(self, workspace: str) -> str:
+        """The environment of another workspace that this one's dependencies lead to."""
+        return self.links.get(workspace, self.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    name: str
+    platform: str
+    environment: Environment
+    objects: Mapping[str, Object]
+    """Every object by address, inner nodes too. Siblings are sorted, and a container comes before what it holds."""
+    node_types: Mapping[str, NodeType]
+    """By `type_key` of each name and alias: the platform's, and those that the workspace declares."""
+    external_outputs: frozenset[str] = frozenset()
+    external_topics: frozenset[str] = frozenset()
+    conditions: Literal["any", "all"] = "any"
+    """How several conditions on the lines into one node combine."""
+    wire_names: Mapping[str, str] = field(default_factory=dict)
+    """The user's corrections to wire names that the platform does not document."""
+
+    def node_type(self, name: str) -> NodeType:
+        return self.node_types.get(name) or self.node_types[type_key(name)]
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        return [each for each in self.objects.values() if isinstance(each, Task)]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [each for each in self.tasks if isinstance(each, Node)]
+
+    @cached_property
+    def top_level(self) -> list[Object]:
+        """What the platform imports, publishes and deletes as a whole."""
+        return [each for each in self.objects.values() if each.parent is None]
+
+    @cached_property
+    def members(self) -> Mapping[str, list[Node]]:
+        """The nodes directly inside each workflow or loop that has any."""
+        members: dict[str, list[Node]] = {}
+        for node in self.nodes:
+            if node.parent is not None:
+                members.setdefault(node.parent, []).append(node)
+        return members
+
+    def inside(self, address: str) -> Iterator[Node]:
+        """The nodes of a workflow or loop, at any depth."""
+        for node in self.members.get(address, ()):
+            yield node
+            yield from self.inside(node.address)
+
+    def top(self, member: Object) -> Object:
+        while member.parent is not None:
+            member = self.objects[member.parent]
+        return member
+
+    def scheduled_by(self, task: Task) -> Task:
+        """The task whose schedule, time zone and instance mode this one follows: its workflow, or itself."""
+        top = self.top(task)
+        return top if isinstance(top, Task) else task
+
+
+@dataclass(frozen=True)
+class Estate:
+    workspaces: tuple[Workspace, ...] = ()
+    """One for each workspace and environment."""
+
+    @cached_property
+    def environments(self) -> list[str]:
+        return sorted({workspace.environment.name for workspace in self.workspaces})
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], Workspace]:
+        return {(each.environment.name, each.name): each for each in self.workspaces}
+
+    def workspace(self, environment: str, name: str) -> Workspace | None:
+        return self._by_name.get((environment, name))
+
+    def workspace_of(self, member: Object) -> Workspace:
+        return self._by_name[member.environment, member.workspace]
+
+    def within(self, environment: str | None) -> list[Workspace]:
+        """The workspaces of one environment, or of all."""
+        return [each for each in self.workspaces if environment in (None, each.environment.name)]
+
+    @cached_property
+    def objects(self) -> Mapping[Ref, Object]:
+        return {
+            (workspace.environment.name, address): member
+            for workspace in self.workspaces
+            for address, member in workspace.objects.items()
+        }
+
+    @cached_property
+    def events(self) -> list[tuple[Node, Workflow]]:
+        """Each Kafka sender, with each workflow that its topic starts."""
+        senders: dict[str | None, list[Node]] = {}
+        for workspace in self.workspaces:
+            for node in workspace.nodes:
+                if node.kafka:
+                    senders.setdefault(node.kafka.topic, []).append(node)
+        return [
+            (sender, task)
+            for workspace in (self.workspaces if senders else ())
+            for task in workspace.tasks
+            if isinstance(task, Workflow)
+            and task.schedule
+            and (event := task.schedule.event)
+            and event.source == "kafka"
+            for sender in senders.get(event.name, ())
+            if sender.environment == workspace.environment.linked(sender.workspace)
+        ]
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph([task for workspace in self.workspaces for task in workspace.tasks], self.events)

@@ -1,0 +1,114 @@
+"""`--select` and `--where`: which objects a command is about."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from lhmc.model import values
+from lhmc.model.diagnostic import LhmcError, UsageError, did_you_mean
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.node_type import type_key
+from lhmc.model.objects import Object, Ref
+from lhmc.model.properties import PROPERTIES, plain_at
+
+_IDENTITY = ("kind", "name", "folder", "id")
+
+
+def is_glob(pattern: str) -> bool:
+    return "*" in pattern or "?" in pattern
+
+
+def matcher(pattern: str) -> Callable[[str], bool]:
+    """`*` and `?` stay within one part of an address. `**` is any number of parts, and at the end at least one."""
+    parts = re.sub(r"(\*\*/)+(?=\*\*(/|$))", "", pattern).replace("[", "[[]").split("/")
+
+    def matches(address: str) -> bool:
+        names = address.split("/")
+        reached = {0}
+        for at, part in enumerate(parts, 1):
+            if part == "**":
+                reached = set(range(min(reached) + (at == len(parts)), len(names) + 1))
+            else:
+                reached = {each + 1 for each in reached if each < len(names) and fnmatchcase(names[each], part)}
+            if not reached:
+                return False
+        return len(names) in reached
+
+    return matches
+
+
+def select(
+    estate: Estate, environment: str | None, patterns: Sequence[str] = (), where: Sequence[str] = ()
+) -> list[Object]:
+    """What matches any pattern and every condition, in the estate's order. Matching nothing is an error.
+
+    A workflow's address selects the workflow and not its nodes; `with_members` and `whole_workflows` add them.
+    """
+    conditions = [_condition(text) for text in where]
+    workspaces = estate.within(environment)
+    chosen = {ref for pattern in patterns for ref in _matching(estate, workspaces, pattern)}
+    selected = [
+        member
+        for workspace in workspaces
+        for member in workspace.objects.values()
+        if (not patterns or member.ref in chosen) and all(holds(member, workspace) for holds in conditions)
+    ]
+    if where and not selected:
+        raise LhmcError(f"nothing matches --where {' and '.join(where)}", "`lhmc show` lists the effective values")
+    return selected
+
+
+def with_members(estate: Estate, selected: Iterable[Object]) -> list[Object]:
+    """The selection, and all that is inside it."""
+    refs = set()
+    for member in selected:
+        refs.add(member.ref)
+        refs.update(node.ref for node in estate.workspace_of(member).inside(member.address))
+    return [member for ref, member in estate.objects.items() if ref in refs]
+
+
+def whole_workflows(estate: Estate, selected: Iterable[Object]) -> list[Object]:
+    """The top-level objects that hold the selection: a platform replaces a workflow's nodes as a set."""
+    tops = (estate.workspace_of(member).top(member) for member in selected)
+    return list({top.ref: top for top in tops}.values())
+
+
+def _matching(estate: Estate, workspaces: list[Workspace], pattern: str) -> list[Ref]:
+    glob = unicodedata.normalize("NFC", pattern).strip().strip("+").strip("/")
+    if "/" not in glob and glob != "**":
+        glob += "/**"
+    matches = matcher(glob) if is_glob(glob) else glob.__eq__
+    refs = [member.ref for each in workspaces for address, member in each.objects.items() if matches(address)]
+    if not refs:
+        addresses = {address for each in workspaces for address in each.objects}
+        ending = sorted(each for each in addresses if each.endswith("/" + pattern.strip("+/")))
+        hint = did_you_mean(ending[0] if ending else glob, sorted(addresses), "an address is workspace/workflow/node")
+        raise LhmcError(f'nothing matches "{pattern}"', hint)
+    above = estate.graph.upstream(refs) if pattern.strip().startswith("+") else ()
+    below = estate.graph.downstream(refs) if pattern.strip().endswith("+") else ()
+    return [*refs, *(task.ref for task in (*above, *below))]
+
+
+def _condition(condition: str) -> Callable[[Object, Workspace], bool]:
+    name, equals, wanted = (part.strip() for part in condition.partition("="))
+    key = name.partition(".")[0]
+    if not equals:
+        raise UsageError(f'--where takes KEY=VALUE, not "{condition}"', "for example --where type=ODPS_SQL")
+    if key not in PROPERTIES and name not in _IDENTITY:
+        raise UsageError(f'--where: there is no property "{key}"', did_you_mean(key, [*PROPERTIES, *_IDENTITY]))
+    kind = PROPERTIES[key].value if key in PROPERTIES else values.TEXT
+    if kind is values.ENUM:
+        wanted = wanted.upper() if wanted != "null" else wanted
+    elif kind is values.DURATION and re.fullmatch(r"(\d{1,9}[dhms])+", wanted):
+        wanted = values.duration(values.seconds(wanted))
+
+    def holds(member: Object, workspace: Workspace) -> bool:
+        actual = getattr(member, name) if name in _IDENTITY else plain_at(member, name)
+        if actual is None:
+            return wanted in ("", "null")
+        if name == "type" and (node_type := workspace.node_types.get(type_key(wanted))):
+            return bool(actual == node_type.name)
+        return any(values.text(each) == wanted for each in (actual if isinstance(actual, list) else [actual]))
+
+    return holds

@@ -1,0 +1,194 @@
+"""Kinds of value: from checked YAML data to the model, and back to plain data."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from lhmc.model.objects import Branch, Dependency, Di, Event, Join, Kafka, Schedule, Variable
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+class Value(Struct, frozen=True):
+    parse: Callable[[Any], Any]
+    """From data that has passed the schema. Raises ValueError with a message for what the schema cannot see."""
+    plain: Callable[[Any], Any] = lambda value: value
+    """To what YAML or JSON would hold. Never called with None."""
+
+
+def text(value: object) -> str:
+    """A scalar as it was typed."""
+    if type(value) is str:
+        return value
+    return ("true" if value else "false") if isinstance(value, bool) else str.__str__(str(value))
+
+
+def optional_text(value: object) -> str | None:
+    return None if value is None else text(value) or None
+
+
+def seconds(duration: str) -> int:
+    return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)([dhms])", duration))
+
+
+def duration(total: int) -> str:
+    unit = next((unit for unit in "hm" if total and total % _UNITS[unit] == 0), "s")
+    return f"{total // _UNITS[unit]}{unit}"
+
+
+def number(value: float) -> float:
+    return int(value) if value == int(value) else value
+
+
+def typed(value: Any) -> Any:
+    """Data with its YAML types: a scalar that was kept as text carries its value."""
+    if isinstance(value, dict):
+        return {key: typed(item) for key, item in sorted(value.items())}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    return getattr(value, "value", value)
+
+
+def _texts(items: list[Any]) -> tuple[str, ...]:
+    return tuple(sorted({text(item) for item in items}))
+
+
+def _text_map(mapping: dict[str, Any]) -> dict[str, str]:
+    return {key: text(value) for key, value in sorted(mapping.items()) if value is not None}
+
+
+def _parameters(data: dict[str, Any] | list[Any]) -> dict[str, str | None]:
+    if isinstance(data, list):
+        return {f"${position}": text(value) for position, value in enumerate(data, 1)}
+    return {
+        name: None if isinstance(value, dict) else text(value)
+        for name, value in sorted(data.items())
+        if value is not None
+    }
+
+
+def _plain_parameters(parameters: dict[str, str | None]) -> object:
+    if "$1" in parameters:
+        return list(parameters.values())
+    return {name: {"required": True} if value is None else value for name, value in parameters.items()}
+
+
+def _moment(value: object) -> str | None:
+    if value is None:
+        return None
+    try:
+        return datetime.fromisoformat(text(value)).isoformat(" ")
+    except ValueError:
+        raise ValueError(f'"{value}" is no date of the calendar') from None
+
+
+def _schedule(data: Any) -> Schedule:
+    if not isinstance(data, dict):
+        return Schedule("manual") if text(data).lower() in ("manual", "once") else Schedule("cron", text(data))
+    start, end = _moment(data.get("start")), _moment(data.get("end"))
+    events = {source: value for source, value in (data.get("event") or {}).items() if value is not None}
+    if (data.get("cron") is not None) + len(events) != 1:
+        raise ValueError("a schedule has either `cron` or one `event`")
+    if not events:
+        return Schedule("cron", text(data["cron"]), start, end)
+    source, value = events.popitem()
+    if source == "kafka":
+        return Schedule("event", None, start, end, Event(source, text(value["topic"]), text(value["connection"])))
+    return Schedule("event", None, start, end, Event(source, text(value)))
+
+
+def _plain_schedule(schedule: Schedule) -> object:
+    event = schedule.event
+    source = event and ({"connection": event.connection, "topic": event.name} if event.connection else event.name)
+    data = _set(cron=schedule.cron, event=event and {event.source: source}, start=schedule.start, end=schedule.end)
+    return data if set(data) - {"cron"} else schedule.cron or "manual"
+
+
+def _di(data: dict[str, Any]) -> Di | None:
+    sources = data.get("sources") or []
+    di = Di(
+        tuple(map(text, sources if isinstance(sources, list) else [sources])),
+        optional_text(data.get("target")),
+        optional_text(data.get("resource_group")),
+        None if data.get("cu") is None else float(data["cu"]),
+    )
+    return None if di == Di() else di
+
+
+def _plain_di(di: Di) -> object:
+    return _set(
+        sources=list(di.sources) or None, target=di.target, resource_group=di.resource_group, cu=di.cu and number(di.cu)
+    )
+
+
+def _branches(items: list[dict[str, Any]]) -> tuple[Branch, ...]:
+    return tuple(
+        Branch(text(item["when"]), text(item["output"]), optional_text(item.get("description"))) for item in items
+    )
+
+
+def _upstream(link: Dependency) -> dict[str, Any]:
+    return _set(node=link.target and link.target[1], output=link.output)
+
+
+def plain_dependency(link: Dependency) -> object:
+    """An address alone, or a mapping where there is more to say."""
+    if link.cycle in ("self", "children"):
+        return {"previous_cycle": link.cycle}
+    cycle = "previous" if link.cycle == "previous" else None
+    data = _upstream(link) | _set(cycle=cycle, when=link.when, otherwise=link.otherwise)
+    return data["node"] if set(data) == {"node"} else data
+
+
+def _plain_variable(variable: Variable) -> object:
+    source = _upstream(variable.upstream) | {"variable": variable.variable} if variable.upstream else {}
+    data = source | _set(value=variable.value, constant=variable.constant or None, description=variable.description)
+    return variable.value if set(data) == {"value"} else data
+
+
+def _plain_join(join: Join) -> object:
+    conditions = [
+        _upstream(each.upstream) | {"status": list(each.status), "operator": each.operator} for each in join.conditions
+    ]
+    return {"conditions": conditions, "result": join.result}
+
+
+def _set(**fields: Any) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _unlinked(data: Any) -> Any:
+    """References stay data until `source.link` has seen every object."""
+    return data
+
+
+TEXT = Value(optional_text)
+CODE = Value(text)
+ENUM = Value(lambda value: text(value).upper())
+INTEGER = Value(lambda value: int(float(value)))
+NUMBER = Value(float, number)
+DURATION = Value(seconds, duration)
+NAMES = Value(_texts, list)
+WORDS = Value(lambda items: _texts([text(item).lower() for item in items]), list)
+TEXT_MAP = Value(_text_map, dict)
+RAW = Value(typed)
+BYTES = Value(_unlinked, lambda data: f"sha256:{hashlib.sha256(data).hexdigest()}")
+PARAMETERS = Value(_parameters, _plain_parameters)
+SCHEDULE = Value(_schedule, _plain_schedule)
+DI = Value(_di, _plain_di)
+KAFKA = Value(
+    lambda data: Kafka(**_text_map(data)),
+    lambda kafka: _set(connection=kafka.connection, topic=kafka.topic, text=kafka.text),
+)
+BRANCHES = Value(
+    _branches,
+    lambda branches: [_set(when=each.when, output=each.output, description=each.description) for each in branches],
+)
+DEPENDENCIES = Value(_unlinked, lambda links: [plain_dependency(link) for link in links])
+DEPENDENCY = Value(_unlinked, plain_dependency)
+VARIABLES = Value(_unlinked, lambda variables: {name: _plain_variable(each) for name, each in variables.items()})
+JOIN = Value(_unlinked, _plain_join)

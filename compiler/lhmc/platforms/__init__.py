@@ -1,0 +1,13 @@
+"""The platforms: the model to and from each wire format, packages, and API clients."""
+
+from importlib import import_module
+from typing import cast
+
+from lhmc.platforms.base import Platform
+
+NAMES = ("dataworks", "dataarts")
+
+
+def platform(name: str) -> Platform:
+    """One of NAMES. Only the platforms in use are imported."""
+    return cast(Platform, import_module(f"{__name__}.{name}").PLATFORM)

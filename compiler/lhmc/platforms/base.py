@@ -1,0 +1,92 @@
+"""The seam between shared code and a platform. Shared code calls this, and never asks which platform it is on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from msgspec import Struct
+
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.node_type import NodeType, type_key
+from lhmc.model.objects import Node, Object
+from lhmc.model.problem import Check
+
+if TYPE_CHECKING:
+    from datetime import datetime
+
+    from lhmc.platforms.remote import Connect
+    from lhmc.timing.cron import CronDialect
+
+
+class Package(Struct, frozen=True):
+    members: Iterable[tuple[str, bytes]]
+    """The zip's files in a fixed order. May be lazy, and may raise LhmcError: nothing is in place until all is written."""
+    beside: Sequence[tuple[str, bytes]] = ()
+    """Files that the platform's import does not take. They go to a folder named for the workspace, beside the zip."""
+    notes: Sequence[str] = ()
+    """What `build` should tell the user."""
+
+
+class Export(Struct, frozen=True):
+    """A platform's files, read into the model. The workspace's environment holds what they tell of their project."""
+
+    workspace: Workspace
+    notes: Sequence[str] = ()
+    """What was left out or guessed, each naming its file."""
+    settings: Mapping[str, Any] = {}
+    """Keys for `workspace.yaml` that were learnt from the files, such as `node_types` and `wire_names`."""
+
+
+class Run(Struct, frozen=True):
+    """What an expression can know about one instance."""
+
+    at: datetime
+    """The scheduled time, in the schedule's zone."""
+    workflow: str
+    parameters: Mapping[str, str | None] = {}
+    """The values that are known so far: the workflow's, for a parameter; the node's, for code and conditions."""
+    message: str | None = None
+    """What started an event workflow."""
+
+
+class Platform(Protocol):
+    """Importing a platform is cheap: its methods import what they need."""
+
+    name: str
+    title: str
+    cron: CronDialect
+    node_types: Mapping[str, NodeType]
+    """By `type_key`, as `index_types` makes it."""
+    event_sources: tuple[str, ...]
+    has_conditions: bool
+    """Whether a dependency may have `when` and `otherwise`."""
+    settings: tuple[str, ...]
+    """Its own among the keys of `workspace.yaml` and of an environment that not every platform has."""
+
+    def root_output(self, project: str) -> str | None:
+        """What a scheduled task with no upstream hangs on. None on a platform without outputs."""
+
+    def checks(self) -> Sequence[Check]: ...
+
+    def package(self, workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Package:
+        """The package of the chosen top-level objects."""
+
+    def read(self, files: Mapping[str, bytes], workspace: str, headers: Mapping[str, str]) -> Export | None:
+        """Read an unpacked export, or return None if it is not this platform's.
+
+        `headers` maps a report's column header to a property, where the user has had to say so.
+        """
+
+    def value(self, text: str, run: Run) -> str | None:
+        """A parameter, message or condition as it will be at run time. None if that cannot be known offline."""
+
+    def code(self, node: Node, node_type: NodeType, run: Run) -> str:
+        """The code as it will run."""
+
+    def connector(self) -> Connect:
+        """The way to a live workspace."""
+
+
+def index_types(types: Iterable[NodeType]) -> dict[str, NodeType]:
+    return {key: each for each in types for name in (each.name, *each.aliases) for key in (name, type_key(name))}

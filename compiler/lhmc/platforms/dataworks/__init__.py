@@ -1,0 +1,63 @@
+"""Alibaba DataWorks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.node_type import NodeType
+from lhmc.model.objects import Node, Object
+from lhmc.model.problem import Check
+from lhmc.platforms.base import Export, Package, Platform, Run
+from lhmc.platforms.dataworks.types import NODE_TYPES
+from lhmc.timing.cron import DATAWORKS
+
+if TYPE_CHECKING:
+    from lhmc.platforms.remote import Connect
+
+
+class DataWorks:
+    name = "dataworks"
+    title = "DataWorks"
+    cron = DATAWORKS
+    node_types: Mapping[str, NodeType] = NODE_TYPES
+    event_sources: tuple[str, ...] = ("trigger",)
+    has_conditions = False
+    settings: tuple[str, ...] = ("external_outputs", "stage")
+
+    def root_output(self, project: str) -> str:
+        return f"{project}_root"
+
+    def checks(self) -> Sequence[Check]:
+        from lhmc.platforms.dataworks import checks, control_checks, parameter_checks
+
+        return (*checks.CHECKS, *parameter_checks.CHECKS, *control_checks.CHECKS)
+
+    def package(self, workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Package:
+        from lhmc.platforms.dataworks.package import package
+
+        return package(workspace, chosen, estate)
+
+    def read(self, files: Mapping[str, bytes], workspace: str, headers: Mapping[str, str]) -> Export | None:
+        from lhmc.platforms.dataworks.export import read_export
+
+        return read_export(files, workspace, headers)
+
+    def value(self, text: str, run: Run) -> str | None:
+        from lhmc.platforms.dataworks.running import value
+
+        return value(text, run)
+
+    def code(self, node: Node, node_type: NodeType, run: Run) -> str:
+        from lhmc.platforms.dataworks.running import code
+
+        return code(node, node_type, run)
+
+    def connector(self) -> Connect:
+        from lhmc.platforms.dataworks.api.remote import connect
+
+        return connect
+
+
+PLATFORM: Platform = DataWorks()
