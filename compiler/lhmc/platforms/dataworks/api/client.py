@@ -1,0 +1,152 @@
+"""One call to DataWorks: paced, counted, repeated where that is safe, and explained when it fails."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from lhmc import __version__
+from lhmc.model.diagnostic import LhmcError
+from lhmc.platforms.dataworks.api.credentials import Credentials
+from lhmc.platforms.dataworks.api.endpoint import Endpoint
+from lhmc.platforms.dataworks.api.errors import ApiError, DailyCapError, LostReplyError, ThrottledError, error_for
+from lhmc.platforms.pacing import Backoff, Clock, Pacer
+
+T = TypeVar("T")
+DEFAULT_RATE = 5.0
+"""Calls a second in every edition but Enterprise."""
+PAGE_SIZE = 100
+CONNECT_SECONDS, READ_SECONDS = 10, 60
+WHEN_THROTTLED = Backoff(first=1, longest=30, limit=180)
+WHEN_LOST = Backoff(first=0.5, longest=8, limit=2 * READ_SECONDS)
+MAX_LOST = 4
+"""Tries of a call that gets no answer. Each counts against the daily quota."""
+
+
+class Client:
+    """Safe to share between threads. Quotas are for an account and region, so their workspaces share one."""
+
+    def __init__(self, endpoint: Endpoint, credentials: Credentials, clock: Clock, rate: float = DEFAULT_RATE) -> None:
+        self.clock = clock
+        self.calls = 0
+        self._endpoint, self._credentials = endpoint, credentials
+        self._pacer = Pacer(rate, clock)
+        self._lock = threading.Lock()
+        self._capped: DailyCapError | None = None
+        self._last = threading.local()
+        self._sdk, self._models = _load_sdk(endpoint, credentials)
+
+    @property
+    def request_id(self) -> str:
+        """Of this thread's last reply, for a failure that the server reports inside a successful call."""
+        return getattr(self._last, "request_id", "none")
+
+    def failure(self, message: str, hint: str = "") -> LhmcError:
+        return LhmcError(f"{self._credentials.redact(message)} (request id {self.request_id})", hint)
+
+    def read(self, action: str, key: str, shape: type[T], **parameters: object) -> T:
+        return self.converge(lambda _: self.send(action, key, shape, **parameters))
+
+    def pages(self, action: str, key: str, shape: type[T], **parameters: object) -> list[T]:
+        items: list[T] = []
+        previous, number = None, 0
+        while True:
+            number += 1
+            page = self.read(action, "PagingInfo", dict, **parameters, PageNumber=number, PageSize=PAGE_SIZE)
+            raw = page.get(key) or []
+            total = self._convert(action, page.get("TotalCount", 0), int)
+            if raw == previous or (not raw and len(items) < total):
+                # A short list would pass for objects that are gone.
+                raise self.failure(f"{action} stopped after {len(items)} of {total} items", "try again")
+            items += [self._convert(action, item, shape) for item in raw]
+            if len(items) >= total and (total or len(raw) < PAGE_SIZE):
+                return items
+            previous = raw
+
+    def converge(self, attempt: Callable[[bool], T]) -> T:
+        """Try until no reply is lost. `attempt` is told if an earlier try may have been carried out all the same."""
+        for number in WHEN_LOST.attempts(self.clock):
+            try:
+                return attempt(number > 0)
+            except LostReplyError as error:
+                lost = error
+                if number + 1 == MAX_LOST:
+                    break
+        # No longer a LostReplyError, so that an enclosing loop does not multiply the tries.
+        raise LhmcError(lost.message, lost.hint)
+
+    def do(self, action: str, **parameters: object) -> None:
+        """Send, once, a write that returns only `Success`."""
+        self.send(action, "Success", bool, **parameters)
+
+    def send(self, action: str, key: str, shape: type[T], **parameters: object) -> T:
+        """Make a call and return `key` of its reply. Only a throttled call, which did nothing, is sent again."""
+        for _ in WHEN_THROTTLED.attempts(self.clock):
+            try:
+                reply = self._call(action, parameters)
+            except ThrottledError as error:
+                throttled = error
+                self._pacer.throttled()
+                self.clock.sleep(min(error.retry_after, WHEN_THROTTLED.longest))
+                continue
+            if reply.get("Success") is False:
+                raise ApiError(f"{action} answered that it did not succeed (request id {self.request_id})")
+            return self._convert(action, reply.get(key), shape)
+        raise throttled
+
+    def _convert(self, action: str, value: object, shape: type[T]) -> T:
+        try:
+            return msgspec.convert(value, shape, strict=False)
+        except msgspec.ValidationError as error:
+            raise self.failure(f"{action} gave a reply that lhmc does not understand: {error}") from None
+
+    def _call(self, action: str, parameters: dict[str, object]) -> dict[str, Any]:
+        # Fetched here, so that a failure is not taken for one of the call's.
+        self._credentials.get_credential()
+        if not self._capped:
+            self._pacer.wait()
+        with self._lock:
+            if self._capped:
+                raise DailyCapError(self._capped.message, self._capped.hint)
+            self.calls += 1
+        request = getattr(self._models, f"{action}Request")().from_map(parameters)
+        method = getattr(self._sdk, re.sub(r"(?<=.)(?=[A-Z])", "_", action).lower())
+        try:
+            reply: dict[str, Any] = method(request).body.to_map()
+        except Exception as cause:  # An odd reply makes the SDK raise whatever its parsing meets.
+            error = error_for(action, cause, self._endpoint, self._credentials.redact)
+            if isinstance(error, DailyCapError):
+                self._capped = error
+            raise error from None
+        self._last.request_id = reply.get("RequestId", "none")
+        return reply
+
+
+def _load_sdk(endpoint: Endpoint, credentials: Credentials) -> tuple[Any, Any]:
+    try:
+        from alibabacloud_dataworks_public20240518 import client, models
+        from alibabacloud_tea_openapi.utils_models import Config
+    except ImportError as error:
+        raise LhmcError(
+            f"the DataWorks SDK is not installed ({error})", "install lhmc with its extra: lhmc[dataworks]"
+        ) from None
+    # With DEBUG=sdk in the environment these print each request's headers, the token among them.
+    for name in ("darabonba-core", "alibabacloud-tea", "credentials"):
+        logging.getLogger(name).disabled = True
+    # The SDK sends even loopback calls to HTTP_PROXY, whatever NO_PROXY says. The only way out is to name
+    # another proxy, so the endpoint stands in as its own.
+    proxied = endpoint.protocol == "http" and (os.environ.get("HTTP_PROXY") or os.environ.get("http_proxy"))
+    config = Config(
+        credential=credentials,
+        endpoint=endpoint.host,
+        protocol=endpoint.protocol,
+        http_proxy=str(endpoint) if proxied else None,
+        user_agent=f"lhmc/{__version__}",
+        connect_timeout=CONNECT_SECONDS * 1000,
+        read_timeout=READ_SECONDS * 1000,
+    )
+    return client.Client(config), models

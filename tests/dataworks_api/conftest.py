@@ -1,0 +1,23 @@
+import pytest
+
+from fakes.clock import FakeClock
+from fakes.dataworks import FakeDataWorks
+
+
+@pytest.fixture(scope="session")
+def server():
+    with FakeDataWorks() as fake:
+        yield fake
+
+
+@pytest.fixture
+def time():
+    return FakeClock()
+
+
+@pytest.fixture
+def fake(server, time):
+    server.restore()
+    server.now = time.now
+    server.add_project(10002, "sales")
+    return server

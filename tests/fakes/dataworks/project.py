@@ -1,0 +1,155 @@
+"""What the server remembers, and the console through which a test looks at it and edits it."""
+
+import json
+import random
+from dataclasses import dataclass, field
+
+from . import pipelines, rendering, saving
+from .entity import Entity, all_nodes
+from .wire import RefusalError
+
+
+class Account:
+    def __init__(self):
+        self.projects = {}
+        self.random = random.Random(0)
+        self.time = 1_800_000_000_000
+        self.jobs, self.operations, self.instances = {}, {}, {}
+
+    def new_id(self):
+        return str(self.random.randrange(2**62, 2**63))
+
+    def tick(self):
+        self.time += 1000
+        return self.time
+
+    def project(self, request, key="ProjectId"):
+        if request[key] not in self.projects:
+            raise RefusalError("1101080008", "项目不存在或无权限")
+        return self.projects[request[key]]
+
+
+@dataclass(eq=False, repr=False)
+class Project:
+    account: Account
+    id: int
+    name: str
+    standard: bool = False
+    """Standard mode: a dev side, and DEV stages in each pipeline."""
+    status: str = "Available"
+    data_sources: list = field(default_factory=list)
+    compute_resources: list = field(default_factory=list)
+    resource_groups: list = field(default_factory=list)
+    """Identifiers. Those that start with Serverless_ are general-purpose; others are listed only when asked for."""
+    external_outputs: set = field(default_factory=set)
+    """Outputs that are published in this project by objects that the test does not create."""
+
+    drop_edges: int = 0
+    """So many of the next writes that carry edges lose them, without an error."""
+    fail_imports: int = 0
+    job_polls: int = 0
+    """Polls for which an import, a pipeline stage or a manual run is still going."""
+    keeps_workflow_ids: bool = True
+    """Whether a new workflow gets the id in the imported document."""
+    keeps_cleared_fields: bool = False
+    """Whether an update with an empty value is ignored."""
+    keeps_dropped_tasks: bool = False
+    """Whether a node that an import dropped goes on running after the next publish."""
+    event_workflows_listed_as: str | None = "CycleWorkflow"
+    auto_run: bool = True
+    """Whether RunMode=Auto is known. An older server ignores it."""
+    offline_deletes: bool = False
+    """Whether an offline pipeline ends with a stage that deletes the draft."""
+    fail_stages: dict = field(default_factory=dict)
+    """Stage code, or (object name, stage code), to the message that it fails with."""
+    hold_stages: set = field(default_factory=set)
+    """Codes of stages that stay Running until `release()`. CODE_REVIEW adds that stage before PROD_CHECK."""
+    fail_tasks: dict = field(default_factory=dict)
+    """Node name to the log with which it fails in a manual run."""
+    ignores_task_selection: bool = False
+
+    entities: dict = field(default_factory=dict)
+    sides: dict = field(default_factory=lambda: {"Prod": {}, "Dev": {}})
+    """For each side, the id of a published object to the document that was published."""
+    pipelines: dict = field(default_factory=dict)
+    runs: list = field(default_factory=list)
+
+    def entity(self, entity_id, kind=None) -> Entity:
+        found = self.entities.get(str(entity_id))
+        if found is None or kind not in (None, found.kind):
+            # The real code is unknown, so this one says nothing of absence.
+            raise RefusalError("1101080000", "操作失败")
+        return found
+
+    def tops(self, kind=None):
+        return [e for e in self.entities.values() if e.container is None and kind in (None, e.kind)]
+
+    def is_published(self, entity):
+        top = entity.top
+        documents = [side[top.id] for side in self.sides.values() if top.id in side]
+        return any(entity is top or entity.id in {n["id"] for n in all_nodes(d)} for d in documents)
+
+    def names(self):
+        """The names of all drafts but inner nodes, sorted: a duplicate shows as a repeat."""
+        return sorted(entity.name for entity in self.tops())
+
+    def running_names(self, side="Prod"):
+        return sorted(rendering.subject(document)["name"] for document in self.sides[side].values())
+
+    def find(self, path) -> Entity:
+        """`workflow`, `workflow/node`, `workflow/loop/node`, or the name of any stand-alone object."""
+        candidates = self.tops()
+        for name in path.split("/"):
+            (found,) = (entity for entity in candidates if entity.name == name)
+            candidates = found.members
+        return found
+
+    def draft(self, path):
+        return rendering.body(self, self.find(path), code=True)
+
+    def upstreams(self, path):
+        """The names of what a draft depends on, or the outputs where nothing here has them."""
+        drafts = [entity for project in self.account.projects.values() for entity in project.entities.values()]
+        names = {output: entity.name for entity in drafts for output in entity.outputs}
+        return sorted({names.get(d.get("output"), d.get("output", d["type"])) for d in self.find(path).depends})
+
+    def running(self, path, side="Prod"):
+        name, *inner = path.split("/")
+        for document in self.sides[side].values():
+            if rendering.subject(document)["name"] == name:
+                if not inner:
+                    return rendering.subject(document)
+                return next((node for node in all_nodes(document) if node["name"] == inner[-1]), None)
+        return None
+
+    def create(self, document, *, inside=None, publish=False):
+        """Save a FlowSpec document of any kind as a draft, with its inner nodes, and return its id."""
+        entity = saving.create_any(self, saving.parse(json.dumps(document)), inside and self.find(inside))
+        if publish:
+            pipelines.publish_now(self, entity.top)
+        return entity.id
+
+    def edit(self, path, changes=None, *, depends=None, publish=False):
+        """Merge FlowSpec fields into a draft, as in {"script": {"content": "select 2"}}."""
+        entity = self.find(path)
+        saving.merge(entity.body, changes or {})
+        if depends is not None:
+            entity.depends = depends
+        saving.settle(self, entity)
+        if publish:
+            pipelines.publish_now(self, entity.top)
+
+    def publish(self, path):
+        pipelines.publish_now(self, self.find(path))
+
+    def take_offline(self, path):
+        for side in self.sides.values():
+            side.pop(self.find(path).id, None)
+
+    def delete(self, path):
+        self.take_offline(path)
+        saving.remove(self, self.find(path))
+
+    def release(self):
+        """A person approves every held stage."""
+        self.hold_stages = set()
