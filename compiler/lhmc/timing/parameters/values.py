@@ -3,19 +3,11 @@
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 
-from msgspec import Struct
-
-from lhmc.timing.parameters.syntax import RUN_TIME_IDS, WORKFLOW, Moment, ParameterError, Reference, parse_value
+from lhmc.timing.parameters.syntax import RUN_TIME_IDS, WORKFLOW, Moment, ParameterError, Part, parse_value
+from lhmc.timing.value import Value
 from lhmc.timing.zones import later
 
 _DAY = timedelta(days=1)
-
-
-class Value(Struct, frozen=True):
-    text: str
-    """What only the run can supply stays as it was written."""
-    unknown: tuple[str, ...] = ()
-    """Why the platform may give something else. Empty when the value is certain."""
 
 
 def business_date(at: datetime) -> date:
@@ -27,29 +19,21 @@ def evaluate(text: str, at: datetime, workflow: Mapping[str, str | None] | None 
     """`at` is the scheduled time, naive or in its zone. `workflow` holds that level's parameters as written."""
     if "$" not in text:
         return Value(text)
-    values = [
-        Value(part)
-        if isinstance(part, str)
-        else _moment(part, at)
-        if isinstance(part, Moment)
-        else _read(part, at, workflow)
-        for part in parse_value(text)
-    ]
+    values = [_part(part, at, workflow or {}) for part in parse_value(text)]
     unknown = dict.fromkeys(reason for value in values for reason in value.unknown)
-    return Value("".join(value.text for value in values), tuple(unknown))
+    return Value("".join(value.text for value in values), tuple(unknown), all(value.complete for value in values))
 
 
-def _read(reference: Reference, at: datetime, workflow: Mapping[str, str | None] | None) -> Value:
-    name = reference.name
-    if name.startswith(WORKFLOW) and workflow:
-        written = workflow.get(name.removeprefix(WORKFLOW))
-        if written is not None:
-            return evaluate(written, at)
-    if reference.text.startswith("${") or name in RUN_TIME_IDS:
-        return Value(reference.text, (f"{reference.text} is known only at run time",))
-    return Value(
-        reference.text, (f"{reference.text} is no documented built-in; what DataWorks makes of it is unknown",)
-    )
+def _part(part: Part, at: datetime, workflow: Mapping[str, str | None]) -> Value:
+    if isinstance(part, str):
+        return Value(part)
+    if isinstance(part, Moment):
+        return _moment(part, at)
+    if part.name.startswith(WORKFLOW) and (written := workflow.get(part.name.removeprefix(WORKFLOW))) is not None:
+        return evaluate(written, at)
+    if part.text.startswith("${") or part.name in RUN_TIME_IDS:
+        return Value(part.text, (f"{part.text} is known only at run time",), complete=False)
+    return Value(part.text, (f"{part.text} is no documented built-in, so its value is unknown",), complete=False)
 
 
 def _moment(moment: Moment, at: datetime) -> Value:

@@ -1,0 +1,32 @@
+"""How a platform's scheduler behaves. The defaults claim nothing: what they leave open is reported as unknown."""
+
+from collections.abc import Mapping
+from datetime import time, timedelta
+
+from msgspec import Struct
+
+
+class Publishing(Struct, frozen=True):
+    """For a scheduler that makes each day's instances the night before."""
+
+    cutoff: time
+    """Publishing from this time until midnight misses tomorrow's instances too."""
+    lead: timedelta
+    """In the immediate mode, runs up to this long after publishing keep the old version, or are dry runs."""
+
+
+class Scheduler(Struct, frozen=True, kw_only=True):
+    workflow_wins: tuple[str, ...] = ()
+    """The kinds of schedule under which a workflow's parameter beats its node's."""
+    off_day_dry_runs: bool = False
+    """Whether a weekly or monthly task has an instance every day."""
+    matches_cycles: bool = False
+    """Whether it is documented which instances a task waits for when its upstream has another cycle."""
+    daylight_saving: bool = False
+    """Whether it is documented what happens when the clocks change."""
+    date_parameters: bool = False
+    """Whether parameter values hold `${yyyymmdd}` and `$[hh24]` expressions."""
+    publishing: Publishing | None = None
+    region_zones: Mapping[str, str] = {}
+    default_zone: str = "Asia/Shanghai"
+    """Assumed where neither the schedule nor the region names a zone."""
