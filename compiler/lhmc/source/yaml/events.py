@@ -107,8 +107,8 @@ def _c_events(text: str) -> Events:
     return iter(_ruamel_yaml.CParser(text.encode(errors="surrogatepass")).get_event, None)
 
 
-# Inside [...] and {...} the C parser refuses the `?` of a cron and the `:` of a time or URL. Both are too common for the
-# pure parser, which is 20 times slower. Where they cannot be punctuation, they pass as private-use characters.
+# Inside [...] and {...} the C parser refuses the `?` of a cron and the `:` of a time or URL. Both are too common for
+# the pure parser, which is 20 times slower. Where they cannot be punctuation, they pass as private-use characters.
 _COLON, _QUESTION = "\U0010fff0", "\U0010fff1"
 _INNER_COLON = re.compile(r"(?<=\w):(?=[\w/])")
 _INNER_QUESTION = re.compile(r"(?:(?<=[\w*/])|(?<=[\w*] ))\?")
