@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lhmc.model.diagnostic import Diagnostic, KeyPath, Location
 from lhmc.source.yaml.builder import Builder
 from lhmc.source.yaml.events import NotYamlError, read
-from lhmc.source.yaml.misreadings import merge_conflict
+from lhmc.source.yaml.misreadings import hidden_line_break, merge_conflict
 from lhmc.source.yaml.rules import YAML_SYNTAX, Problem, UnreadableError
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Document:
     def __init__(self, file: str, text: str) -> None:
         self.file = file
         self.text = text
-        self.body = text.removeprefix(BOM)
+        self.body = text.lstrip(BOM)
         """The text that offsets count in."""
         self.readable = False
         self.data: Any = None
@@ -35,8 +35,8 @@ class Document:
             self.diagnostics = tuple(self._diagnostic(problem) for problem in problems)
 
     def _build(self) -> list[Problem]:
-        if conflict := merge_conflict(self.body):
-            return [conflict]
+        if problem := merge_conflict(self.body) or hidden_line_break(self.body):
+            return [problem]
         try:
             built = read(self.body, lambda events: Builder(self.body, events))
         except UnreadableError as error:

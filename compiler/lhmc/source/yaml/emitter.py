@@ -33,6 +33,10 @@ class Flow(dict[str, Any]):
     """A mapping to write as `{a: 1}` when it fits on the line."""
 
 
+class Spaced(dict[str, Any]):
+    """A mapping to write with a blank line between its entries."""
+
+
 class Raw(str):
     """YAML text to write as it is, such as an alias."""
 
@@ -64,7 +68,8 @@ def is_collection(value: Any) -> bool:
 def block(value: Any, column: int, style: Style) -> str:
     """The lines of a mapping or list that is not empty."""
     if isinstance(value, Mapping):
-        return "".join([entry(name, item, column, style) for name, item in value.items()])
+        gap = "\n" if isinstance(value, Spaced) else ""
+        return gap.join([entry(name, item, column, style) for name, item in value.items()])
     return "".join([entry(None, item, column, style) for item in value])
 
 

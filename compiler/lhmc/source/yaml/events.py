@@ -134,7 +134,7 @@ def _pure_events(text: str) -> Events:
     except (AssertionError, ValueError, OverflowError) as error:
         # So it answers to `%YAML 1.9`, and to an escape such as "\UFFFFFFFF".
         offset = max(0, text.find("\\U"))
-        raise NotYamlError("found a directive or an escape that is out of range", offset, offset) from error
+        raise NotYamlError("found a version or a character code that is out of range", offset, offset) from error
 
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

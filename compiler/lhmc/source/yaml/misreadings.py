@@ -114,6 +114,17 @@ def merge_conflict(text: str) -> Problem | None:
     return conflict_marker(found.start()) if found else None
 
 
+def hidden_line_break(text: str) -> Problem | None:
+    """Editors show these as nothing, while YAML parsers disagree on whether they end a line or a comment."""
+    for character in "\x85\u2028\u2029":
+        if (offset := text.find(character)) >= 0:
+            hint = f'delete it, or write it as "\\u{ord(character):04x}" inside double quotes'
+            return Problem(
+                YAML_SYNTAX, offset, 1, f"there is an invisible line break here (U+{ord(character):04X})", hint
+            )
+    return None
+
+
 def conflict_marker(offset: int) -> Problem:
     hint = "keep the right lines, and delete the `<<<<<<<`, `=======` and `>>>>>>>` lines"
     return Problem(MERGE_CONFLICT, offset, 7, "this is a marker of an unresolved git merge conflict", hint)
