@@ -78,6 +78,8 @@ class Write(Struct, frozen=True):
     workspace: Workspace
     estate: Estate
     """These two hold the unit and whatever it links to, with live ids, and may hold nothing else."""
+    publishing: bool = False
+    """Whether `publish` will follow. Only then may saving touch production."""
 
 
 class Pulled(Struct, frozen=True):
