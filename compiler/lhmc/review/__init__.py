@@ -1,0 +1,1 @@
+"""What changes between two estates, and what that will do in production."""

@@ -1,0 +1,134 @@
+"""The git repository that holds an estate."""
+
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from lhmc.model.diagnostic import LhmcError, UsageError
+
+_DEEPEN = (
+    "fetch the history: git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*' "
+    "(in CI, set `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab)"
+)
+
+
+class GitError(LhmcError):
+    """A git command failed. `stderr` is what it said, without the credentials of any URL."""
+
+    def __init__(self, command: str, status: int, stderr: str) -> None:
+        self.status = status
+        self.stderr = re.sub(r"(?<=://)[^/@\s]+@", "", stderr).strip()
+        super().__init__(f"git {command} failed: {self.stderr or f'exit status {status}'}")
+
+
+class NoRepositoryError(LhmcError):
+    """The estate is in no git repository, or git is not installed."""
+
+
+class Repository:
+    """Commands run in `root`, the estate's folder, which is `prefix` within the repository: empty, or ending in `/`."""
+
+    def __init__(self, root: Path) -> None:
+        try:
+            from git import Git
+        except ImportError:  # GitPython runs git as it is imported.
+            raise NoRepositoryError("this command needs git, which was not found", "install git") from None
+
+        self.root = root
+        self._git = Git(root)
+        try:
+            answer = self.text("rev-parse", "--is-shallow-repository", "--git-common-dir", "--show-prefix")
+        except GitError as error:
+            if "not a git repository" not in error.stderr:
+                raise
+            raise NoRepositoryError(f"{root} is in no git repository", "make one with `git init`") from None
+        shallow, directory, self.prefix = answer.split("\n", 2)
+        self.shallow = shallow == "true"
+        self.directory = root / directory
+        """Where the objects are, which linked work trees share."""
+
+    def run(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
+    ) -> bytes:
+        """What the command prints. Text from a user must pass through `commit` first, or follow `--`."""
+        command = [self._git.GIT_PYTHON_GIT_EXECUTABLE, *arguments]
+        running = self._git.execute(command, istream=subprocess.PIPE, as_process=True, env=env)
+        process = running.proc
+        assert process is not None
+        try:
+            output, errors = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            raise GitError(arguments[0], -1, f"no answer within {timeout:g} seconds") from None
+        if process.returncode:
+            raise GitError(arguments[0], process.returncode, errors.decode(errors="replace"))
+        return bytes(output)
+
+    def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin, env=env)).removesuffix("\n")
+
+    def ask(self, *arguments: str) -> str | None:
+        """For a command whose exit status 1 means no."""
+        try:
+            return self.text(*arguments)
+        except GitError as error:
+            if error.status == 1:
+                return None
+            raise
+
+    def find(self, revision: str) -> str | None:
+        """The id of the commit that a revision names, if there is one."""
+        if revision.startswith("-"):
+            raise UsageError(f'"{revision}" is no revision: one cannot begin with "-"')
+        # In two steps, because a suffix would become part of the text that `:/text` searches for.
+        named = self.ask("rev-parse", "--verify", "--quiet", revision)
+        if named is None or not named.isalnum():
+            return None
+        return self.ask("rev-parse", "--verify", "--quiet", f"{named}^{{commit}}")
+
+    def head(self) -> str | None:
+        """None before the first commit."""
+        return self.find("HEAD")
+
+    def commit(self, revision: str) -> str:
+        if found := self.find(revision):
+            return found
+        if self.find(f"origin/{revision}"):
+            raise LhmcError(f'there is no commit "{revision}"', f'did you mean "origin/{revision}"?')
+        if self.shallow:
+            raise LhmcError(f'this shallow clone has no commit "{revision}"', _DEEPEN)
+        if (self.root / revision).exists():
+            raise UsageError(f'"{revision}" is a path, not a revision', "to narrow the report, use --select")
+        raise LhmcError(f'there is no commit "{revision}"', "name a branch, tag or commit; `git fetch` may bring it")
+
+    def merge_base(self, first: str, second: str) -> str:
+        """The commit at which two revisions parted."""
+        commits = self.commit(first), self.commit(second)
+        base = self.ask("merge-base", *commits)
+        # Behind a cut in the history there may be a nearer one. The commits at a cut seem to have no parents.
+        if self.shallow and (not base or (base not in commits and self._reaches_a_cut(commits, base))):
+            raise LhmcError(f'this clone is too shallow to find where "{first}" and "{second}" parted', _DEEPEN)
+        if not base:
+            raise LhmcError(f'"{first}" and "{second}" share no history', f"compare them directly: {first}..{second}")
+        return base
+
+    def _reaches_a_cut(self, commits: tuple[str, str], base: str) -> bool:
+        return bool(self.text("rev-list", "--max-parents=0", *commits, f"^{base}", "--"))
+
+    def time(self, commit: str) -> datetime:
+        """When a commit was made."""
+        stamp = self.text("rev-list", "--max-count=1", "--timestamp", commit, "--").split()[0]
+        return datetime.fromtimestamp(int(stamp), UTC)
+
+    def uncommitted(self) -> set[str]:
+        """The files below the root that are changed, staged, deleted or untracked, relative to the root."""
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        entries = self.text("status", *options, "--", ".", env={"GIT_OPTIONAL_LOCKS": "0"}).split("\0")
+        return {entry[3:].removeprefix(self.prefix) for entry in entries if entry}
+
+    def left_out(self, folder: str) -> list[str]:
+        """The files below a folder that a sparse checkout keeps out of the work tree."""
+        entries = self.text("ls-files", "-t", "-z", "--", folder).split("\0")
+        return [entry[2:] for entry in entries if entry[:1] == "S" and not os.path.lexists(self.root / entry[2:])]
