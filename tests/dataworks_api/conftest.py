@@ -3,6 +3,9 @@ import pytest
 from fakes.clock import FakeClock
 from fakes.dataworks import FakeDataWorks
 
+from lhmc.platforms.pacing import Clock
+from lhmc.platforms.remote import Session
+
 
 @pytest.fixture(scope="session")
 def server():
@@ -21,3 +24,8 @@ def fake(server, time):
     server.now = time.now
     server.add_project(10002, "sales")
     return server
+
+
+@pytest.fixture
+def session(fake, time):
+    return Session(fake.variables, Clock(time.now, time.sleep))

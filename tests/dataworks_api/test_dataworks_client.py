@@ -15,8 +15,9 @@ from lhmc.platforms.dataworks.api import replies
 from lhmc.platforms.dataworks.api.client import Client
 from lhmc.platforms.dataworks.api.credentials import Credentials
 from lhmc.platforms.dataworks.api.endpoint import endpoint_of
-from lhmc.platforms.dataworks.api.errors import ApiError, DailyCapError, LostReplyError
+from lhmc.platforms.dataworks.api.errors import ApiError, LostReplyError
 from lhmc.platforms.pacing import Backoff, Clock, Pacer
+from lhmc.platforms.remote import NoMoreCallsError
 
 OIDC = {
     "ALIBABA_CLOUD_ROLE_ARN": "acs:ram::1:role/deploy",
@@ -34,10 +35,10 @@ def no_real_providers(monkeypatch):
 
 
 @pytest.fixture
-def connect(fake, time):
+def connect(fake, session):
     def connect(variables=None, **options):
-        credentials = Credentials(fake.variables if variables is None else variables)
-        return Client(endpoint_of(None, fake.url), credentials, Clock(time.now, time.sleep), **options)
+        session.variables = variables or fake.variables
+        return Client(endpoint_of(None, fake.url), session, **options)
 
     return connect
 
@@ -202,22 +203,21 @@ def test_a_listing_that_ends_early_is_not_taken_for_the_whole(fake, connect, mon
         list_nodes(connect())
 
 
-def test_calls_keep_under_the_rate(fake, connect, time):
+def test_the_clients_of_a_region_keep_under_its_rate_together(fake, session, connect, time):
     fake.rate_limit = 5
-    client = connect()
-    for _ in range(21):
+    for client in [connect(), connect(), connect()] * 7:
         project_name(client)
-    assert (client.calls, {call.code for call in fake.calls}) == (21, {""})
+    assert (session.calls, {call.code for call in fake.calls}) == (21, {""})
     assert 4 <= time.now() <= 4.5
 
 
-def test_a_rate_set_too_high_settles_on_the_servers(fake, connect):
+def test_a_rate_set_too_high_settles_on_the_servers(fake, session, connect):
     fake.rate_limit = 5
     client = connect(rate=20)
     for number in range(60):
         create_node(client, f"n{number}")
     assert len(fake.project(10002).names()) == 60
-    assert 60 < client.calls == len(fake.calls) < 68
+    assert 60 < session.calls == len(fake.calls) < 68
 
 
 def test_throttling_that_never_ends_is_given_up(fake, connect, time):
@@ -228,14 +228,14 @@ def test_throttling_that_never_ends_is_given_up(fake, connect, time):
     assert max(time.sleeps) == 30
 
 
-def test_the_daily_cap_stops_every_later_call(fake, connect):
+def test_the_daily_cap_stops_every_later_call(fake, session, connect):
     fake.daily_cap = 1
     client = connect()
     project_name(client)
     for _ in range(2):
-        with pytest.raises(DailyCapError, match=r"Throttling\.Api\.Risk"):
+        with pytest.raises(NoMoreCallsError, match=r"Throttling\.Api\.Risk"):
             project_name(client)
-    assert client.calls == len(fake.calls) == 2
+    assert session.calls == len(fake.calls) == 2
 
 
 @pytest.mark.parametrize("fault", ["drop", "lose_reply", "error", "garbage"])
@@ -265,7 +265,7 @@ def test_a_failure_shows_its_request_id(fake, connect, fault):
     assert re.fullmatch(rf"DeleteNode .* \(request id {fake.calls[0].request_id}\)", caught.value.message)
 
 
-def test_threads_share_the_count_and_each_keeps_its_request_id(fake, connect):
+def test_threads_share_the_count_and_each_keeps_its_request_id(fake, session, connect):
     client = connect()
 
     def create(number):
@@ -275,7 +275,7 @@ def test_threads_share_the_count_and_each_keeps_its_request_id(fake, connect):
     with ThreadPoolExecutor(8) as pool:
         request_ids = set(pool.map(create, range(40)))
     assert request_ids == {call.request_id for call in fake.calls}
-    assert client.calls == len(request_ids) == 40
+    assert session.calls == len(request_ids) == 40
 
 
 def test_callers_that_arrive_together_get_separate_turns():

@@ -13,8 +13,9 @@ from lhmc import __version__
 from lhmc.model.diagnostic import LhmcError
 from lhmc.platforms.dataworks.api.credentials import Credentials
 from lhmc.platforms.dataworks.api.endpoint import Endpoint
-from lhmc.platforms.dataworks.api.errors import ApiError, DailyCapError, LostReplyError, ThrottledError, error_for
-from lhmc.platforms.pacing import Backoff, Clock, Pacer
+from lhmc.platforms.dataworks.api.errors import ApiError, LostReplyError, ThrottledError, error_for
+from lhmc.platforms.pacing import Backoff
+from lhmc.platforms.remote import NoMoreCallsError, Session
 
 T = TypeVar("T")
 DEFAULT_RATE = 5.0
@@ -28,17 +29,17 @@ MAX_LOST = 4
 
 
 class Client:
-    """Safe to share between threads. Quotas are for an account and region, so their workspaces share one."""
+    """Safe to share between threads."""
 
-    def __init__(self, endpoint: Endpoint, credentials: Credentials, clock: Clock, rate: float = DEFAULT_RATE) -> None:
-        self.clock = clock
-        self.calls = 0
-        self._endpoint, self._credentials = endpoint, credentials
-        self._pacer = Pacer(rate, clock)
-        self._lock = threading.Lock()
-        self._capped: DailyCapError | None = None
+    def __init__(self, endpoint: Endpoint, session: Session, rate: float | None = None) -> None:
+        self.clock = session.clock
+        self._session, self._endpoint = session, endpoint
+        self._credentials = Credentials(session.variables)
+        # Quotas are for an account and region, so its workspaces take turns.
+        self._pacer = session.pacer(endpoint.host, rate or DEFAULT_RATE)
+        self._exhausted: NoMoreCallsError | None = None
         self._last = threading.local()
-        self._sdk, self._models = _load_sdk(endpoint, credentials)
+        self._sdk, self._models = _load_sdk(endpoint, self._credentials)
 
     @property
     def request_id(self) -> str:
@@ -79,6 +80,10 @@ class Client:
         # No longer a LostReplyError, so that an enclosing loop does not multiply the tries.
         raise LhmcError(lost.message, lost.hint)
 
+    def ensure(self, write: Callable[[], object], done: Callable[[], bool]) -> None:
+        """Write once: after a lost reply, only if `done` finds that the first try had no effect."""
+        self.converge(lambda again: None if again and done() else write())
+
     def do(self, action: str, **parameters: object) -> None:
         """Send, once, a write that returns only `Success`."""
         self.send(action, "Success", bool, **parameters)
@@ -107,20 +112,19 @@ class Client:
     def _call(self, action: str, parameters: dict[str, object]) -> dict[str, Any]:
         # Fetched here, so that a failure is not taken for one of the call's.
         self._credentials.get_credential()
-        if not self._capped:
+        if not self._exhausted:
             self._pacer.wait()
-        with self._lock:
-            if self._capped:
-                raise DailyCapError(self._capped.message, self._capped.hint)
-            self.calls += 1
+        if self._exhausted:
+            raise NoMoreCallsError(self._exhausted.message, self._exhausted.hint)
+        self._session.count()
         request = getattr(self._models, f"{action}Request")().from_map(parameters)
         method = getattr(self._sdk, re.sub(r"(?<=.)(?=[A-Z])", "_", action).lower())
         try:
             reply: dict[str, Any] = method(request).body.to_map()
         except Exception as cause:  # An odd reply makes the SDK raise whatever its parsing meets.
             error = error_for(action, cause, self._endpoint, self._credentials.redact)
-            if isinstance(error, DailyCapError):
-                self._capped = error
+            if isinstance(error, NoMoreCallsError):
+                self._exhausted = error
             raise error from None
         self._last.request_id = reply.get("RequestId", "none")
         return reply

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from lhmc.model.diagnostic import LhmcError
 from lhmc.platforms.dataworks.api.endpoint import Endpoint
+from lhmc.platforms.remote import NoMoreCallsError
 
 _DAILY_CAP = "Throttling.Api.Risk"
 _THROTTLED = ("Throttling", "9990020002", "9990040003")
@@ -28,10 +29,6 @@ class ThrottledError(LhmcError):
     retry_after = 0.0
 
 
-class DailyCapError(LhmcError):
-    pass
-
-
 def error_for(action: str, cause: Exception, endpoint: Endpoint, redact: Callable[[str], str]) -> LhmcError:
     status, body = getattr(cause, "status_code", None), getattr(cause, "data", None)
     if status is None or not isinstance(body, dict):
@@ -46,7 +43,7 @@ def error_for(action: str, cause: Exception, endpoint: Endpoint, redact: Callabl
     code, said = str(body.get("Code") or status), redact(str(body.get("Message") or ""))[:MAX_MESSAGE]
     message = f"{action} failed: {code}: {said} (request id {body.get('RequestId', 'none')})"
     if _DAILY_CAP in code + said:
-        return DailyCapError(
+        return NoMoreCallsError(
             message, "the day's calls are used up (the Basic edition has 100); run again tomorrow to go on from here"
         )
     wait = getattr(cause, "retry_after", None)
@@ -57,7 +54,7 @@ def error_for(action: str, cause: Exception, endpoint: Endpoint, redact: Callabl
     if status >= 500:
         return LostReplyError(message, "try again; if it goes on, give Alibaba Cloud the request id")
     if code.startswith(_BAD_KEYS):
-        return LhmcError(message, "the credentials are wrong or have expired")
+        return NoMoreCallsError(message, "the credentials are wrong or have expired")
     if status == 403 or code == "403030":
         return ForbiddenError(message, f"the account needs the RAM permission dataworks:{action} and a workspace role")
     return ApiError(message)
