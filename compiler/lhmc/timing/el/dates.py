@@ -87,13 +87,6 @@ def add_months(moment: datetime, months: int) -> datetime:
     return moment.replace(year=year, month=month + 1, day=min(moment.day, last.day))
 
 
-def add_time(moment: datetime, elapsed: timedelta) -> datetime:
-    """Hours and minutes pass in real time, while days keep the clock's time across a change of offset."""
-    if moment.tzinfo is None:
-        return moment + elapsed
-    return datetime.fromtimestamp(moment.timestamp() + elapsed.total_seconds(), moment.tzinfo)
-
-
 def epoch_milliseconds(moment: datetime) -> int:
     if moment.tzinfo is None:
         raise NotKnownError("the time zone is not known")

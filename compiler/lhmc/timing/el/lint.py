@@ -91,7 +91,7 @@ def _check_member(member: Member) -> Iterator[Problem]:
             yield Problem("name", *place, f'DataArts has no object "{target.name}"', hint)
         return
     if owner != target.name:
-        message = f'DataArts documents only "{owner}", so lhmc writes "{target.name}" that way'
+        message = f'the object is "{owner}": whether DataArts takes "{target.name}" is not documented'
         yield Problem("case", *place, message, f"write {owner}.{member.name.name}")
     if owner in objects.EVALUATED and (problem := _check_call(owner, member)):
         yield problem

@@ -9,6 +9,7 @@ from msgspec import Struct
 from lhmc.timing.el import dates, strings
 from lhmc.timing.el.syntax import ElError
 from lhmc.timing.el.values import Facts, NotKnownError, Value, as_number, as_text, describe
+from lhmc.timing.zones import later
 
 T = TypeVar("T")
 
@@ -94,7 +95,7 @@ _JOB = {
     "getParam": _job("T", lambda run, name: run.parameter(name)),
     "getPlanTime": _job("P", lambda run, pattern: dates.format_date(_plan(run), pattern)),
     "getYesterday": _job("P", lambda run, pattern: dates.format_date(_plan(run) - timedelta(1), pattern)),
-    "getLastHour": _job("P", lambda run, p: dates.format_date(dates.add_time(_plan(run), timedelta(hours=-1)), p)),
+    "getLastHour": _job("P", lambda run, p: dates.format_date(later(_plan(run), timedelta(hours=-1)), p)),
 }
 
 _DATE_UTIL = {
@@ -102,8 +103,8 @@ _DATE_UTIL = {
     "parseDate": Method(("TP",), _parse_date, reads_run=True),
     "addMonths": Method(("DI",), dates.add_months),
     "addDays": Method(("DI",), lambda moment, count: moment + timedelta(count)),
-    "addHours": Method(("DI",), lambda moment, count: dates.add_time(moment, timedelta(hours=count))),
-    "addMinutes": Method(("DI",), lambda moment, count: dates.add_time(moment, timedelta(minutes=count))),
+    "addHours": Method(("DI",), lambda moment, count: later(moment, timedelta(hours=count))),
+    "addMinutes": Method(("DI",), lambda moment, count: later(moment, timedelta(minutes=count))),
     "getDay": Method(("D",), lambda moment: moment.day),
     "getMonth": Method(("D",), lambda moment: moment.month),
     "getQuarter": Method(("D",), lambda moment: (moment.month + 2) // 3),

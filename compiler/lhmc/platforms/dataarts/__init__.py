@@ -1,0 +1,66 @@
+"""Huawei DataArts Factory. A workflow is a job there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.node_type import NodeType
+from lhmc.model.objects import Node, Object
+from lhmc.model.problem import Check
+from lhmc.platforms.base import Export, Package, Platform, Run
+from lhmc.platforms.dataarts.types import NODE_TYPES
+from lhmc.timing.cron import DATAARTS
+from lhmc.timing.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from lhmc.platforms.remote import Connect
+    from lhmc.timing.value import Value
+
+
+class DataArts:
+    name = "dataarts"
+    title = "DataArts"
+    cron = DATAARTS
+    scheduler = Scheduler(workflow_wins=("cron", "manual", "event"))
+    node_types: Mapping[str, NodeType] = NODE_TYPES
+    event_sources: tuple[str, ...] = ("kafka", "dis", "obs")
+    has_conditions = True
+    settings: tuple[str, ...] = ("external_topics", "wire_names", "conditions", "workspace_id")
+
+    def root_output(self, project: str) -> None:
+        return None
+
+    def checks(self) -> Sequence[Check]:
+        from lhmc.platforms.dataarts.checks import CHECKS
+
+        return CHECKS
+
+    def package(self, workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Package:
+        from lhmc.platforms.dataarts.package import package
+
+        return package(workspace, chosen, estate)
+
+    def read(self, files: Mapping[str, bytes], workspace: str, headers: Mapping[str, str]) -> Export | None:
+        from lhmc.platforms.dataarts.export import read_export
+
+        return read_export(files, workspace)
+
+    def value(self, text: str, run: Run) -> Value:
+        from lhmc.platforms.dataarts.running import value
+
+        return value(text, run)
+
+    def code(self, node: Node, node_type: NodeType, run: Run) -> Value:
+        from lhmc.platforms.dataarts.running import code
+
+        return code(node, run)
+
+    def connector(self) -> Connect:
+        from lhmc.platforms.dataarts.api.remote import connect
+
+        return connect
+
+
+PLATFORM: Platform = DataArts()

@@ -1,0 +1,1 @@
+"""A live DataArts workspace, through the v1 API of DataArts Factory."""

@@ -1,0 +1,106 @@
+"""Jobs, scripts and resources by name. Each write is safe to repeat, and is settled even when its reply is lost."""
+
+from lhmc.model.diagnostic import LhmcError
+from lhmc.platforms.dataarts.api.client import JOB_EXISTS, NO_JOB, NO_SCRIPT, SCRIPT_EXISTS, Client, RefusedError
+from lhmc.platforms.fields import Document
+
+STOPPED = "STOPPED"
+RUNNING = ("SCHEDULING", "STARTING", "NORMAL")
+"""The first is a batch job's status, the others a real-time job's."""
+
+
+class Factory:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def jobs(self, name: str | None = None) -> list[Document]:
+        """Summaries of both kinds of job. The service's filter also finds names that merely contain `name`."""
+        if name is None:
+            return [job for kind in ("BATCH", "REAL_TIME") for job in self._client.pages("jobs", jobType=kind)]
+        for kind in ("BATCH", "REAL_TIME"):
+            if found := [job for job in self._client.pages("jobs", jobType=kind, jobName=name) if job["name"] == name]:
+                return found
+        return []
+
+    def status(self, name: str) -> str:
+        found = self.jobs(name)
+        if not found or not isinstance(found[0].get("status"), str):
+            raise LhmcError(f'the list of jobs gives no status for "{name}"', "try again")
+        return str(found[0]["status"])
+
+    def job(self, name: str) -> Document | None:
+        return self._client.get("jobs", name, absent=NO_JOB)
+
+    def script(self, name: str) -> Document | None:
+        return self._client.get("scripts", name, absent=NO_SCRIPT)
+
+    def create_job(self, job: Document) -> None:
+        def attempt(again: bool) -> None:
+            try:
+                self._client.send("POST", ("jobs",), job)
+            except RefusedError as error:
+                if not (again and error.code == JOB_EXISTS):
+                    raise
+
+        self._client.converge(attempt)
+
+    def create_script(self, script: Document) -> None:
+        try:
+            self._client.converge(lambda _: self._client.send("POST", ("scripts",), script))
+        except RefusedError as error:
+            # Our own earlier try, or that of another job that shares the script.
+            if error.code != SCRIPT_EXISTS:
+                raise
+            self.update("scripts", script["name"], script)
+
+    def update(self, kind: str, key: str, document: Document) -> None:
+        self._client.converge(lambda _: self._client.send("PUT", (kind, key), document))
+
+    def delete(self, kind: str, name: str) -> None:
+        try:
+            self._client.converge(lambda _: self._client.send("DELETE", (kind, name)))
+        except RefusedError as error:
+            if error.code != {"jobs": NO_JOB, "scripts": NO_SCRIPT}[kind]:
+                raise
+
+    def stop(self, name: str) -> None:
+        def attempt(_: bool) -> None:
+            if self.status(name) != STOPPED:
+                self._client.send("POST", ("jobs", name, "stop"))
+
+        self._client.converge(attempt)
+
+    def start(self, name: str) -> None:
+        def attempt(_: bool) -> None:
+            status = self.status(name)
+            # This API cannot resume a job that was paused in the console.
+            if status not in (STOPPED, *RUNNING):
+                self._client.send("POST", ("jobs", name, "stop"))
+            if status not in RUNNING:
+                self._client.send("POST", ("jobs", name, "start"), {})
+
+        self._client.converge(attempt)
+
+    def resources(self, name: str | None = None) -> list[Document]:
+        return [each for each in self._client.pages("resources") if name in (None, each["name"])]
+
+    def save_resource(self, resource: Document) -> None:
+        def attempt(_: bool) -> None:
+            found = self.resources(resource["name"])
+            method, path = ("PUT", ("resources", _resource_id(found[0]))) if found else ("POST", ("resources",))
+            self._client.send(method, path, resource)
+
+        self._client.converge(attempt)
+
+    def delete_resource(self, name: str) -> None:
+        def attempt(_: bool) -> None:
+            for found in self.resources(name):
+                self._client.send("DELETE", ("resources", _resource_id(found)))
+
+        self._client.converge(attempt)
+
+
+def _resource_id(resource: Document) -> str:
+    if not (found := resource.get("id") or resource.get("resourceId")):
+        raise LhmcError(f'the list of resources gives no id for "{resource["name"]}"', "change it in the console")
+    return str(found)

@@ -1,0 +1,94 @@
+"""What DataArts accepts as a job or a resource."""
+
+import re
+from collections.abc import Iterator
+
+from lhmc.model.diagnostic import rule
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.objects import Node, Resource, Workflow
+from lhmc.model.problem import Problem
+from lhmc.platforms.dataarts.writer import MAX_NAME
+from lhmc.timing.cron import DATAARTS, CronError, parse_cron
+
+NOT_A_JOB = rule("not-a-job", "error", "DataArts has jobs and resources, but no stand-alone nodes and no functions.")
+JOB_SIZE = rule("job-size", "error", "A DataArts job has between 1 and 200 nodes.", ignorable=True, reads=("nodes",))
+NAME = rule("dataarts-name", "error", "A name that DataArts refuses, for its length or characters.", ignorable=True)
+VALUE = rule("dataarts-value", "error", "A value that DataArts cannot hold.")
+CDM_INTERVAL = rule(
+    "cdm-interval", "warning", "A job with a CDM node needs 5 minutes between runs.", reads=("schedule",)
+)
+
+MAX_NODES = 200
+MAX_PARAMETER_NAME = 64
+MAX_PARAMETER_VALUE = 1024
+MAX_RESOURCE_NAME = 32
+
+NAME_PATTERN = re.compile(rf"[\w.-]{{1,{MAX_NAME}}}")
+_PARAMETER_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_PARAMETER_NAME}}}")
+
+
+def jobs_of(workspace: Workspace) -> list[Workflow]:
+    return [each for each in workspace.top_level if isinstance(each, Workflow)]
+
+
+def shape(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
+    for member in workspace.top_level:
+        if isinstance(member, Workflow):
+            count = len(workspace.members.get(member.address, ()))
+            if not 0 < count <= MAX_NODES:
+                hint = "split it into jobs that depend on each other" if count else "add a node, such as a Dummy"
+                yield Problem(JOB_SIZE, member, (), f"a job has 1 to {MAX_NODES} nodes, and this one has {count}", hint)
+        elif isinstance(member, Node):
+            yield Problem(NOT_A_JOB, member, (), "DataArts has no stand-alone nodes", "make it a workflow of one node")
+        elif not isinstance(member, Resource):
+            yield Problem(NOT_A_JOB, member, (), "DataArts has no functions", "create the function in a SQL node")
+
+
+def names(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
+    for task in workspace.tasks:
+        if not NAME_PATTERN.fullmatch(task.name):
+            hint = f'use at most {MAX_NAME} letters, digits, "-", "_" and "."'
+            yield Problem(NAME, task, (), f'DataArts does not accept the name "{task.name}"', hint)
+        if task.timeout and task.timeout % 60:
+            yield Problem(VALUE, task, ("timeout",), "DataArts counts a timeout in whole minutes")
+
+
+def schedules(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
+    for job in jobs_of(workspace):
+        schedule = job.schedule
+        if schedule is None:
+            continue
+        if schedule.event and (schedule.start or schedule.end):
+            path = ("schedule", "start" if schedule.start else "end")
+            yield Problem(VALUE, job, path, "on DataArts only a cron schedule has a start and an end")
+        if schedule.cron and any(node.type == "CDMJob" for node in workspace.members.get(job.address, ())):
+            try:
+                gap = parse_cron(schedule.cron, DATAARTS).shortest_gap
+            except CronError:
+                continue
+            if gap < 5:
+                message = f"a job with a CDM node needs 5 minutes between runs, and this one has {gap}"
+                yield Problem(CDM_INTERVAL, job, ("schedule",), message)
+
+
+def parameters(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
+    for job in jobs_of(workspace):
+        for name, value in job.parameters.items():
+            path = ("parameters", name)
+            if not _PARAMETER_NAME.fullmatch(name):
+                hint = f'use at most {MAX_PARAMETER_NAME} letters, digits, "-" and "_"'
+                yield Problem(NAME, job, path, f'DataArts does not accept the parameter name "{name}"', hint)
+            if value and len(value) > MAX_PARAMETER_VALUE:
+                message = f"a parameter has at most {MAX_PARAMETER_VALUE:,} characters, and this one has {len(value):,}"
+                yield Problem(VALUE, job, path, message)
+
+
+def resources(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
+    for resource in workspace.top_level:
+        if not isinstance(resource, Resource):
+            continue
+        if len(resource.name) > MAX_RESOURCE_NAME:
+            yield Problem(NAME, resource, (), f"a resource's name has at most {MAX_RESOURCE_NAME} characters")
+        if not (resource.url or "").startswith("obs://") or resource.code is not None or resource.datasource:
+            message = "a DataArts resource is only the address of a file in OBS"
+            yield Problem(VALUE, resource, ("url",), message, "upload the file, and write `url: obs://BUCKET/PATH`")

@@ -1,0 +1,66 @@
+"""The zip that DataArts imports: `jobs/*.job`, `scripts/*.script` and `resources/*.resource`."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.objects import Object, Resource, Workflow
+from lhmc.platforms.base import Package
+from lhmc.platforms.dataarts.inferred import EVENT_NAMES, NODE_NAMES, SCRIPT_DATABASE_IN_ZIP, WireNames
+from lhmc.platforms.dataarts.writer import write_job, write_resource
+from lhmc.platforms.fields import Document
+
+MAX_ZIP_BYTES = 10_000_000
+MOST_JOBS_EXPORTED = 100
+
+
+def package(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Package:
+    jobs = [each for each in chosen if isinstance(each, Workflow)]
+    notes = list(unconfirmed(workspace, jobs))
+    if paused := [job.name for job in jobs if job.scheduling_type == "PAUSE"]:
+        notes.append(f"a package cannot pause a job, so leave these stopped after the import: {', '.join(paused)}")
+    if len(jobs) > MOST_JOBS_EXPORTED:
+        notes.append(
+            f"DataArts exports at most {MOST_JOBS_EXPORTED} jobs in a zip, and this one has {len(jobs):,}; "
+            "if its import refuses them, build parts with --select, or deploy"
+        )
+    return Package(_members(workspace, chosen, estate), notes=notes, max_bytes=MAX_ZIP_BYTES)
+
+
+def unconfirmed(workspace: Workspace, jobs: Sequence[Workflow]) -> Iterator[str]:
+    """A note on the names that writing these jobs has to guess."""
+    names = WireNames.of(workspace.wire_names)
+    nodes = [node for job in jobs for node in workspace.members.get(job.address, ())]
+    events = (job.schedule.event for job in jobs if job.schedule and job.schedule.event)
+    used = [
+        *(NODE_NAMES if any(node.kafka for node in nodes) else ()),
+        *(EVENT_NAMES if any(event.source == "kafka" for event in events) else ()),
+    ]
+    if guessed := [f"{key}={getattr(names, key)}" for key in used if workspace.wire_names.get(key) is None]:
+        yield (
+            f"unconfirmed wire names were used ({', '.join(guessed)}); "
+            "`lhmc import` learns the real ones from a job that you export, for `wire_names` in workspace.yaml"
+        )
+    if not names.policy("skip_all") and any(link.when for node in nodes for link in node.depends_on):
+        yield "conditions have no skip policy, as its wire name is unconfirmed; the default is taken to be skip_all"
+
+
+def _members(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Iterator[tuple[str, bytes]]:
+    written: set[str] = set()
+    for member in chosen:
+        if isinstance(member, Resource):
+            yield f"resources/{member.name}.resource", _json(write_resource(member))
+        elif isinstance(member, Workflow):
+            job = write_job(member, workspace, estate)
+            yield f"jobs/{member.name}.job", _json(job.document)
+            for name, script in job.scripts.items():
+                if name not in written:
+                    written.add(name)
+                    if "database" in script:
+                        script[SCRIPT_DATABASE_IN_ZIP] = script["database"]
+                    yield f"scripts/{name}.script", _json(script)
+
+
+def _json(document: Document) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
