@@ -17,14 +17,14 @@ class WireNames(Struct, frozen=True):
     kafka_event_topic: str = "topic"
     line_policy: str | None = None
     """The key of a condition that holds one of the next two. There is nothing to base a guess on."""
-    skip_all: Any = None
-    skip_next: Any = None
+    skip_all: str | None = None
+    skip_next: str | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "WireNames":
-        return cls(**{key: value for key, value in given.items() if value is not None})
+        return cls(**given)
 
-    def policy(self, otherwise: str | None) -> dict[str, Any]:
+    def policy(self, otherwise: str | None) -> dict[str, str]:
         """What a condition holds to say which nodes it skips. Empty while that is not known."""
         value = self.skip_next if otherwise == "skip_next" else self.skip_all
         return {} if self.line_policy is None or value is None else {self.line_policy: value}

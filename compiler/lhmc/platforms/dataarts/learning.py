@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from lhmc.model.values import text
 from lhmc.platforms.dataarts.inferred import NOT_WRITTEN
 from lhmc.platforms.fields import Document
 
@@ -42,9 +43,9 @@ def _kafka_node(nodes: Sequence[Document], notes: list[str]) -> dict[str, Any]:
     keys = sorted({str(each.get("name")) for node in nodes for each in _mappings(node.get("properties"))})
     topic, connection = _only(_TOPIC, keys), _only(_CONNECTION, keys)
     rest = [key for key in keys if key not in (topic, connection, "emptyRunningJob")]
-    text = _only(_TEXT, rest) or _only("", rest)
-    if len(types) == 1 and topic and connection and text:
-        node = {"type": types[0], "connection": connection, "topic": topic, "text": text}
+    message = _only(_TEXT, rest) or _only("", rest)
+    if len(types) == 1 and topic and connection and message:
+        node = {"type": types[0], "connection": connection, "topic": topic, "text": message}
         return {f"kafka_node_{role}": name for role, name in node.items()}
     notes.append(
         f"cannot tell the connection, topic and text of {' and '.join(types)} among [{', '.join(keys)}]; "
@@ -73,7 +74,7 @@ def _policy(conditions: Sequence[Document], notes: list[str]) -> dict[str, Any]:
     if not keys:
         return {}
     key = _only(_POLICY, keys) or _only("", keys)
-    values = list({each[key]: None for each in conditions if isinstance(each.get(key), str | int)})
+    values = list({text(each[key]): None for each in conditions if isinstance(each.get(key), str | int)})
     found = {"skip_next": _only(_NEXT, values), "skip_all": _only(_ALL, values)}
     learnt = {policy: value for policy, value in found.items() if value is not None}
     if len(set(learnt.values())) < len(learnt):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from lhmc.model.estate import Environment
 from lhmc.model.node_type import type_key
 from lhmc.model.objects import Dependency, Kafka, Node, Object, Resource, Workflow, derive_id, top_address
-from lhmc.model.values import text
+from lhmc.model.values import optional_text, text
 from lhmc.platforms.dataarts.inferred import INLINE_SQL, SCRIPT_DATABASE_IN_ZIP, WireNames
 from lhmc.platforms.dataarts.leftovers import EMPTY, Defaults, leftovers, own_copy, take_entries
 from lhmc.platforms.dataarts.schedule import FindJob, take_schedule
@@ -149,7 +149,7 @@ def _read_line(upstream: str, condition: Document, into: Reading) -> Dependency:
         condition.clear()
         return Dependency(target)
     names = into.names
-    policy = condition.get(names.line_policy or "")
+    policy = optional_text(condition.get(names.line_policy or ""))
     if policy is not None and policy in (names.skip_all, names.skip_next):
         del condition[names.line_policy or ""]
     skips_next = policy is not None and policy == names.skip_next

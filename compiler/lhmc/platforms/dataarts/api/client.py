@@ -69,7 +69,7 @@ class Client:
         self._secrets = [each for each in (secret, token) if each]
         self._workspace_id = environment.workspace_id
         self._session = session
-        self._pacer = session.pacer(self._endpoint.host, CALLS_PER_SECOND)
+        self._pacer = session.pacer(self._endpoint.host, environment.rate or CALLS_PER_SECOND)
         self._sdk = _load_sdk(self._endpoint, environment.project_id, key_id, secret, token)
 
     def get(self, *path: str, absent: str = "", **query: object) -> Document | None:
