@@ -41,6 +41,8 @@ class Instance(Struct, eq=False):
     """Why it does not simply run. What it holds up repeats this, so the cause is named all the way down."""
     earliest: int = 0
     """When it can start if all before it takes no time, in seconds since 1970."""
+    depth: int = 0
+    """Greater than that of all it waits for, so that sorting by it gives the running order."""
     skips_downstream: bool = False
     perhaps: str = ""
     """Why it, and so all after it, may not run."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from lhmc.model.estate import Workspace
 from lhmc.model.objects import Task
 from lhmc.timing.cron import Cron
 
@@ -15,9 +16,12 @@ class Match(Struct, frozen=True):
     unknown: str = ""
 
 
-def depends_on_itself(task: Task) -> bool:
+def depends_on_itself(workspace: Workspace, task: Task) -> bool:
+    """Whether each of its runs waits for the one before, by an edge of its own or of its workflow."""
     return any(
-        link.cycle == "self" or (link.cycle == "previous" and link.target == task.ref) for link in task.depends_on
+        link.cycle == "self" or (link.cycle == "previous" and link.target == each.ref)
+        for each in (task, workspace.scheduled_by(task))
+        for link in each.depends_on
     )
 
 

@@ -21,9 +21,9 @@ _DAY = timedelta(days=1)
 
 
 class Trigger(Struct, frozen=True, eq=False):
-    """One message, as one event workflow receives it."""
+    """One start of one workflow, by a message or by hand."""
 
-    sender: Instance
+    sender: Instance | None
     slot: Slot
     message: str | None
 
@@ -85,7 +85,8 @@ class Network:
         table = timetable(workspace, task)
         if isinstance(occasion, Trigger):
             sender = occasion.sender
-            instances = [Instance(task, occasion.slot, sender=sender, message=occasion.message, perhaps=sender.perhaps)]
+            perhaps = sender.perhaps if sender else ""
+            instances = [Instance(task, occasion.slot, sender=sender, message=occasion.message, perhaps=perhaps)]
         else:
             instances = [Instance(task, slot) for slot in (table.slots(occasion) if table else ())]
             if table and instances and instances[0].slot.off_day:
@@ -157,7 +158,7 @@ class Network:
                 elif instance.state != "paused":
                     instance.state, instance.reason = "blocked", f"{upstream.address} has no instance on {row.occasion}"
             return
-        chained = any(map(matching.depends_on_itself, (upstream, above.workspace.scheduled_by(upstream))))
+        chained = matching.depends_on_itself(above.workspace, upstream)
         match = matching.same_cycle(row.table.cron, _stamps(row), above.table.cron, _stamps(above), chained=chained)
         unknown = match.unknown
         if not target.scheduler.matches_cycles and len(row.instances) + len(above.instances) > 2:
@@ -195,7 +196,7 @@ class Network:
 
 
 def _same_occasion(row: Row, upstream: Task) -> bool:
-    """A message starts only its own workflow's nodes."""
+    """A trigger starts only its own workflow's nodes."""
     return isinstance(row.occasion, date) or upstream.parent == row.task.parent is not None
 
 

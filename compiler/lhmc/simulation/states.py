@@ -54,7 +54,10 @@ def _wait(instance: Instance) -> str:
             held = f"{instance.task.address} and {each.task.address} wait for each other through a previous cycle"
         elif each.state in _HELD:
             held = held or each.reason
-        instance.earliest = max(instance.earliest, each.earliest)
+        if each.earliest > instance.earliest:
+            instance.earliest = each.earliest
+        if each.depth >= instance.depth:
+            instance.depth = each.depth + 1
         if each.perhaps and not instance.perhaps:
             instance.perhaps = each.perhaps
     return held

@@ -12,7 +12,7 @@ from lhmc.model.estate import Workspace
 from lhmc.model.objects import Node, Task
 from lhmc.platforms import platform
 from lhmc.timing import zones
-from lhmc.timing.cron import Cron, parse_cron
+from lhmc.timing.cron import Cron, CronError, parse_cron
 
 _ENDS = (time.min, time.max)
 
@@ -96,15 +96,19 @@ def zone_of(workspace: Workspace, task: Task) -> tzinfo:
     return zones.find_zone(zone_name(workspace, task))
 
 
-def cron_of(workspace: Workspace, task: Task) -> Cron | None:
+def valid_cron(workspace: Workspace, task: Task) -> Cron | None:
+    """None without a cron, and for an invalid one: checks run beside the one that reports that."""
     schedule = workspace.scheduled_by(task).schedule
-    return parse_cron(schedule.cron, platform(workspace.platform).cron) if schedule and schedule.cron else None
+    try:
+        return parse_cron(schedule.cron, platform(workspace.platform).cron) if schedule and schedule.cron else None
+    except CronError:
+        return None
 
 
 def timetable(workspace: Workspace, task: Task) -> Timetable | None:
     """None for a task that is started by hand or by an event."""
     top = workspace.scheduled_by(task)
-    cron = cron_of(workspace, top)
+    cron = valid_cron(workspace, top)
     if cron is None or top.schedule is None:
         return None
     scheduler = platform(workspace.platform).scheduler
@@ -138,7 +142,7 @@ def _next_runs(table: Timetable, after: datetime, fold: int, count: int, delay: 
 
 
 def schedule_words(workspace: Workspace, task: Task) -> str:
-    schedule, cron = workspace.scheduled_by(task).schedule, cron_of(workspace, task)
+    schedule, cron = workspace.scheduled_by(task).schedule, valid_cron(workspace, task)
     if schedule is None or schedule.kind == "manual":
         return "by hand"
     if event := schedule.event:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -54,6 +55,19 @@ def is_skipped(local: datetime, zone: tzinfo) -> bool:
     """Whether the clocks jump over this naive time."""
     before, after = zone.utcoffset(local.replace(fold=0)), zone.utcoffset(local.replace(fold=1))
     return before is not None and after is not None and after > before
+
+
+@lru_cache(maxsize=64)
+def forward_days(zone: tzinfo) -> tuple[date, ...]:
+    """Days on which the clocks go forward, over enough years for each date and weekday that the zone's rule can give.
+
+    The years are fixed, and far enough ahead to follow the standing rule: no check may depend on today's date.
+    """
+    days = map(date.fromordinal, range(date(2040, 1, 1).toordinal(), date(2051, 1, 1).toordinal()))
+    noons = [(day, zone.utcoffset(datetime.combine(day, time(12))) or timedelta()) for day in days]
+    # The change may come on either side of midnight.
+    changes = (pair for pair in pairwise(noons) if pair[1][1] > pair[0][1])
+    return tuple(day for pair in changes for day, _ in pair)
 
 
 def later(moment: datetime, elapsed: timedelta) -> datetime:

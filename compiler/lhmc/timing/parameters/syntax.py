@@ -13,6 +13,7 @@ MAX_OFFSET_YEARS = 1000
 TIME_TOKENS = frozenset(("hh24", "hh12", "hh", "mi", "ss"))
 DATE_TOKENS = frozenset(("yyyy", "yy", "mm", "dd"))
 WORKFLOW = "workflow."
+UPPER_CASE = "whether DataWorks reads upper-case date tokens is unknown"
 
 _BUILT_INS = {
     "bizdate": "${yyyymmdd}",
@@ -160,7 +161,7 @@ def _format(text: str, layout: str) -> tuple[tuple[str, ...], str]:
         raise ParameterError(f'{text}: "{stray}" belongs to no date token', f"{_TOKENS_HINT}; other text goes outside")
     if all(len(token) == 1 for token in tokens):
         raise ParameterError(f"{text} has no date format", _TOKENS_HINT)
-    return tokens, "" if list(tokens) == typed else "whether DataWorks reads upper-case date tokens is unknown"
+    return tokens, "" if list(tokens) == typed else UPPER_CASE
 
 
 def _offset(text: str, offset: str) -> Fraction:

@@ -1,0 +1,123 @@
+"""Schedules that the platform accepts, and runs at other times than their authors think."""
+
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+
+from lhmc.checks import date_parameters
+from lhmc.model.diagnostic import LhmcError, rule
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.objects import Task
+from lhmc.model.problem import Check, Problem
+from lhmc.platforms import platform
+from lhmc.simulation.matching import depends_on_itself
+from lhmc.simulation.timetable import delay_of, timetable, valid_cron, zone_name
+from lhmc.timing import zones
+from lhmc.timing.cron import Cron
+
+WAITS_FOR_LAST_RUN = rule(
+    "waits-for-last-run",
+    "warning",
+    "A daily task waits for all of that day's runs of an hourly or minute upstream, so it starts long after its time.",
+    reads=("schedule", "depends_on"),
+)
+RUNS_PILE_UP = rule(
+    "runs-pile-up",
+    "warning",
+    "An hourly task waits for a daily upstream that runs six hours or more later; its overdue runs then start at once.",
+    reads=("schedule", "depends_on"),
+)
+SKIPPED_TIME = rule(
+    "skipped-time",
+    "warning",
+    "A daily task is scheduled in the hour that the clocks skip in spring. What the platform does that day is unknown.",
+    reads=("schedule", "timezone"),
+)
+EMPTY_VALIDITY = rule(
+    "empty-validity",
+    "warning",
+    "The cron never fires between the schedule's `start` and `end`, so the task never runs.",
+    reads=("schedule", "timezone"),
+)
+
+_PILE_UP_MINUTES = 6 * 60
+_STEADY_ZONES = frozenset(("Asia/Shanghai", "Asia/Hong_Kong", "Asia/Singapore", "UTC"))
+"""Known to keep one offset all year, which spares most builds the time-zone database."""
+
+
+def unlike_cycles(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
+    if not platform(workspace.platform).scheduler.matches_cycles:
+        return
+    for task in workspace.tasks:
+        for position, link in enumerate(task.depends_on):
+            # Siblings share a schedule, and nearly all edges are between them.
+            if link.target is None or link.cycle != "same" or link.target[1].rpartition("/")[0] == task.parent:
+                continue
+            upstream = estate.objects.get(link.target)
+            if isinstance(upstream, Task):
+                yield from _unlike(workspace, task, estate.workspace_of(upstream), upstream, position)
+
+
+def _unlike(workspace: Workspace, task: Task, theirs: Workspace, upstream: Task, position: int) -> Iterator[Problem]:
+    cron, above = valid_cron(workspace, task), valid_cron(theirs, upstream)
+    if not cron or not above or (len(cron.times) > 1) == (len(above.times) > 1):
+        return
+    if zone_name(workspace, task) != zone_name(theirs, upstream):
+        return
+    ready = _minutes(above.times[-1]) + delay_of(upstream) // 60
+    overdue = [at for at in cron.times if _minutes(at) + delay_of(task) // 60 < ready]
+    clock = f"{ready // 60 % 24:02}:{ready % 60:02}"
+    if overdue and cron.daily and not depends_on_itself(theirs, upstream):
+        message = (
+            f"this is scheduled at {overdue[0]:%H:%M} and cannot start before {clock}: "
+            f"it waits for all {len(above.times)} of that day's runs of {upstream.address}"
+        )
+        hint = (
+            f"to wait only for the nearest run, give {upstream.address} `depends_on: [{{previous_cycle: self}}]`"
+            "; to read yesterday's runs, add `cycle: previous` here"
+        )
+        yield Problem(WAITS_FOR_LAST_RUN, task, ("depends_on", position), message, hint)
+    elif (
+        len(overdue) > 1 and ready - _minutes(overdue[0]) >= _PILE_UP_MINUTES and not depends_on_itself(workspace, task)
+    ):
+        message = f"{len(overdue)} runs wait for {upstream.address} until {clock}, and then all start at once"
+        hint = "add `{previous_cycle: self}` to run them in order, or `cycle: previous` to use yesterday's upstream run"
+        yield Problem(RUNS_PILE_UP, task, ("depends_on", position), message, hint)
+
+
+def _minutes(at: time) -> int:
+    return at.hour * 60 + at.minute
+
+
+def lost_runs(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
+    for task in workspace.tasks:
+        if task.schedule is None or (cron := valid_cron(workspace, task)) is None or cron.never_fires:
+            continue
+        try:
+            yield from _in_the_gap(task, cron, zone_name(workspace, task))
+            if task.schedule.end and task.schedule.end < "9999":
+                yield from _outside_validity(workspace, task)
+        except LhmcError:
+            continue  # An unknown zone has an error of its own.
+
+
+def _in_the_gap(task: Task, cron: Cron, name: str) -> Iterator[Problem]:
+    if name in _STEADY_ZONES or len(cron.times) > 1:
+        return
+    zone, at = zones.find_zone(name), cron.times[0]
+    days = (day for day in zones.forward_days(zone) if zones.is_skipped(datetime.combine(day, at), zone))
+    if any(map(cron.fires_on, days)):
+        message = f"{at:%H:%M} does not exist in {name} on the day that the clocks go forward"
+        hint = "when it runs that day, and whether as a dry run, is unknown: move it out of that hour"
+        yield Problem(SKIPPED_TIME, task, ("schedule",), message, hint)
+
+
+def _outside_validity(workspace: Workspace, task: Task) -> Iterator[Problem]:
+    table = timetable(workspace, task)
+    if not table or not table.start or not table.end or not 1971 <= table.start.year <= table.end.year:
+        return
+    if table.start <= table.end and next(table.runs_after(table.start - timedelta(seconds=1)), None) is None:
+        message = f"nothing runs between {table.start} and {table.end}: the cron says {table.cron.words}"
+        yield Problem(EMPTY_VALIDITY, task, ("schedule",), message, "a date alone is that day's 00:00:00")
+
+
+CHECKS: tuple[Check, ...] = (unlike_cycles, lost_runs, date_parameters.check)

@@ -1,0 +1,107 @@
+"""A simulation as plain records: what every format of `simulate` is drawn from."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec import Struct
+
+from lhmc.model.objects import Task
+from lhmc.simulation.instance import Instance, State
+from lhmc.simulation.network import MAX_EDGES, Row, refuse_past
+from lhmc.simulation.values import parameter_values
+
+
+class Wait(Struct, frozen=True, omit_defaults=True, gc=False):
+    address: str
+    """Of a node or a whole workflow; or the name of an output outside the estate, which has no time."""
+    time: str | None
+    cycle: str = "same"
+    """Or `previous`, or `event` for the sender of a message."""
+
+
+class Record(Struct, frozen=True, gc=False):
+    environment: str
+    address: str
+    time: str
+    business_date: str
+    state: State
+    parameters: dict[str, str]
+    waits_for: list[Wait]
+    earliest_start: str | None
+    reason: str | None
+    message: str | None
+    unknown: tuple[str, ...]
+
+
+class Recorder:
+    """Thousands of nodes share a few times and values, so each is worked out once."""
+
+    def __init__(self) -> None:
+        self._times: dict[tuple[int, object], str] = {}
+        self._values: dict[object, list[tuple[dict[str, str], tuple[str, ...]]]] = {}
+        self._edges = 0
+
+    def records(self, row: Row) -> Iterator[Record]:
+        task = row.task
+        inherits = _is_entry(task)
+        for instance, end, (values, doubts) in zip(row.instances, row.ends, self._parameters(row), strict=True):
+            slot = instance.slot
+            # A workflow or loop has the joint state of what it holds.
+            shown = end if end.state == "blocked" else instance
+            starts = instance.state in ("runs", "dry_run")
+            unknown = (slot.unknown, starts and instance.perhaps, *instance.unknown, *doubts)
+            if inherits and instance.container:
+                unknown += instance.container.unknown
+            yield Record(
+                task.environment,
+                task.address,
+                self._time(slot.stamp, instance),
+                instance.business_date.isoformat(),
+                shown.state,
+                values,
+                self._waits(instance, inherits),
+                self._time(instance.earliest, instance) if starts else None,
+                shown.reason or None,
+                instance.message,
+                tuple(each for each in unknown if each) if any(unknown) else (),
+            )
+
+    def _time(self, stamp: int, instance: Instance) -> str:
+        key = (stamp, zone := instance.slot.time.tzinfo)
+        return self._times.get(key) or self._times.setdefault(key, datetime.fromtimestamp(stamp, zone).isoformat())
+
+    def _parameters(self, row: Row) -> list[tuple[dict[str, str], tuple[str, ...]]]:
+        task = row.task
+        key = (task.environment, task.parent or task.address, row.occasion, *task.parameters.items())
+        if key not in self._values:
+            runs = (parameter_values(row.workspace, task, each.time, each.message).items() for each in row.instances)
+            self._values[key] = [
+                (
+                    {name: value.text for name, value in run},
+                    tuple(f"{name}: {reason}" for name, value in run for reason in value.unknown),
+                )
+                for run in runs
+            ]
+        return self._values[key]
+
+    def _waits(self, instance: Instance, inherits: bool) -> list[Wait]:
+        waits = [Wait(each.task.address, self._time(each.slot.stamp, each)) for each in instance.waits]
+        if previous := instance.waits_previous:
+            waits += [Wait(each.task.address, self._time(each.slot.stamp, each), "previous") for each in previous]
+        outside = (link for link in instance.task.depends_on if link.target is None and link.output)
+        waits += [Wait(link.name, None, link.cycle) for link in outside]
+        if sender := instance.sender:
+            waits.append(Wait(sender.task.address, self._time(sender.slot.stamp, sender), "event"))
+        self._edges += len(waits)
+        refuse_past(MAX_EDGES, self._edges, "edges between instances")
+        if inherits and (container := instance.container):
+            waits += self._waits(container, _is_entry(container.task))
+        return waits
+
+
+def _is_entry(task: Task) -> bool:
+    """Whether it waits for no sibling, and so starts as soon as its workflow does."""
+    return task.parent is not None and not any(
+        link.cycle == "same" and link.target and link.target[1].rpartition("/")[0] == task.parent
+        for link in task.depends_on
+    )
