@@ -35,18 +35,15 @@ def one_line(text: str) -> str:
 
 
 def code(text: str) -> str:
-    """A Markdown code span. No host looks for mentions, references or links inside one."""
-    text = one_line(text) or " "
-    ticks = _ticks(text, 1)
-    pad = " " if text.strip() and (text[0] in "` " or text[-1] in "` ") else ""
-    return f"{ticks}{pad}{text}{pad}{ticks}"
+    """Markdown code, in which no host looks for mentions, references or links. It is safe in a table's cell."""
+    # Parsers disagree on a bar within a cell's code, so bars go between spans.
+    return "\\|".join(part and _span(part) for part in (one_line(text) or " ").split("|"))
 
 
-def markdown(text: str, *, cell: bool = False) -> str:
+def markdown(text: str) -> str:
     """A sentence for a comment, on one line. A backslash does not stop a mention, so doubtful words become code."""
     line = " ".join(map(_word, one_line(" ".join(text.split())).split(" ")))
-    line = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", line)
-    return line.replace("|", "\\|") if cell else line
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", line)
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -73,6 +70,12 @@ def _word(word: str) -> str:
     # The bracket of `f(x)` belongs to the word.
     unclosed = closing.startswith(")") and core.count("(") > core.count(")")
     return opening + code(core + closing[:unclosed]) + closing[unclosed:]
+
+
+def _span(text: str) -> str:
+    ticks = _ticks(text, 1)
+    pad = " " if text.strip(" ") and (text[0] in "` " or text[-1] in "` ") else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
 def _ticks(text: str, fewest: int) -> str:
