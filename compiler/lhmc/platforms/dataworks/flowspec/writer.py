@@ -1,0 +1,167 @@
+"""The model to FlowSpec documents. Parts are shared between documents: copy what you change."""
+
+from collections.abc import Callable
+from typing import cast
+
+import msgspec
+
+from lhmc.model.diagnostic import LhmcError
+from lhmc.model.estate import Workspace
+from lhmc.model.objects import Di, Function, Join, Node, Object, Ref, Resource, Task, Workflow
+from lhmc.platforms.dataworks import inferred
+from lhmc.platforms.dataworks.flowspec import commands
+from lhmc.platforms.dataworks.flowspec.control import write_branches, write_call, write_join
+from lhmc.platforms.dataworks.flowspec.di import write_job
+from lhmc.platforms.dataworks.flowspec.edges import Upstreams, write_outputs
+from lhmc.platforms.dataworks.flowspec.files import write_function, write_resource
+from lhmc.platforms.dataworks.flowspec.parameters import write_parameters
+from lhmc.platforms.dataworks.flowspec.schedule import write_timeout, write_trigger
+from lhmc.platforms.dataworks.flowspec.variables import write_variables
+from lhmc.platforms.fields import Document, fields, merge
+
+encode = msgspec.json.Encoder().encode
+
+_KINDS = {"cron": "CycleWorkflow", "manual": "ManualWorkflow", "event": "TriggerWorkflow"}
+_NO_SCRIPT: Document = {}
+
+
+class Writer:
+    """Ids are the objects' own. `id_of` gives a link's target's, by default from this workspace."""
+
+    def __init__(self, workspace: Workspace, id_of: Callable[[Ref], str] | None = None) -> None:
+        self._workspace = workspace
+        self._upstreams = Upstreams(workspace.environment.project, id_of or (lambda ref: workspace.objects[ref[1]].id))
+
+    def document(self, top: Object) -> Document:
+        """A top-level object with all that it holds, as the package and the import of a workflow take it."""
+        return self._document(top, alone=False)
+
+    def alone(self, member: Object) -> Document:
+        """Any object without the nodes inside it, as the API's actions to create and update take it."""
+        return self._document(member, alone=True)
+
+    def _document(self, member: Object, *, alone: bool) -> Document:
+        path = self._path(member)
+        if isinstance(member, Workflow):
+            kind, spec = self._workflow(member, path, alone)
+        elif isinstance(member, Node):
+            node = self._node(member, path, _followed(self._workspace.scheduled_by(member)), alone)
+            kind, spec = "Node", {"nodes": [node], **self._flow(member)}
+        elif isinstance(member, Resource):
+            kind, spec = "Resource", {"fileResources": [write_resource(member, self._typed(member, path), alone=alone)]}
+        else:
+            function = cast(Function, member)
+            written = write_function(function, self._typed(function, path), self._workspace.objects)
+            kind, spec = "Function", {"functions": [written]}
+        return {"version": inferred.VERSION, "kind": kind, "spec": spec}
+
+    def _path(self, member: Object) -> str:
+        above = member.folder if member.parent is None else self._path(self._workspace.objects[member.parent])
+        return f"{above}/{member.name}" if above else member.name
+
+    def _flow(self, task: Task) -> Document:
+        flow = self._upstreams.flow([task])
+        return {"flow": flow} if flow else {}
+
+    def _workflow(self, workflow: Workflow, path: str, alone: bool) -> tuple[str, Document]:
+        kind = _KINDS[workflow.schedule.kind if workflow.schedule else "cron"]
+        manual = kind == "ManualWorkflow"
+        parameters = write_parameters(workflow.parameters, "Workflow")
+        command = inferred.MANUAL_COMMAND if manual and not alone else "WORKFLOW"
+        followed = _followed(workflow)
+        document: Document = {"id": workflow.id, "name": workflow.name, "type": kind} | _simple(workflow)
+        document["script"] = {"path": path, "runtime": {"command": command}, "parameters": parameters}
+        if "trigger" in followed and not manual:
+            document["trigger"] = followed["trigger"]
+        strategy = document["strategy"] | write_timeout(workflow.timeout)
+        if kind == "TriggerWorkflow" and strategy["recurrenceType"] == "Normal":
+            strategy["recurrenceType"] = "NoneAuto"
+        document["strategy"] = strategy | {"failureStrategy": inferred.FAILURE_STRATEGY}
+        document["outputs"] = {"nodeOutputs": write_outputs(workflow)}
+        if not alone:
+            document["nodes"], document["dependencies"] = self._body(workflow, path, followed)
+        document = merge(document, workflow.flowspec)
+        spec = {"id": workflow.id, "name": workflow.name, "type": kind, "workflows": [document], **self._flow(workflow)}
+        if manual and parameters:
+            spec["variables"] = document["script"]["parameters"]
+        return kind, spec
+
+    def _body(self, container: Task, path: str, followed: Document) -> tuple[list[Document], list[Document]]:
+        members = self._workspace.members.get(container.address, ())
+        nodes = [self._node(node, f"{path}/{node.name}", followed, False) for node in members]
+        return nodes, self._upstreams.flow(members)
+
+    def _typed(self, member: Node | Resource | Function, path: str) -> Document:
+        simple = _simple(member)
+        script = simple.get("script", _NO_SCRIPT)
+        runtime = {"command": self._workspace.node_type(member.type).command, **script.get("runtime", _NO_SCRIPT)}
+        document = {"id": member.id, "name": member.name, **simple}
+        document["script"] = {"path": path, **script, "runtime": runtime}
+        if member.datasource is None:
+            document.pop("datasource", None)
+        if member.resource_group is None and "runtimeResource" in document:
+            document["runtimeResource"] = {"resourceGroup": "", **document["runtimeResource"]}
+        return document
+
+    def _node(self, node: Node, path: str, followed: Document, alone: bool) -> Document:
+        document = self._typed(node, path)
+        document |= followed
+        document |= write_timeout(node.timeout)
+        document["autoParse"] = inferred.AUTO_PARSE
+        document["outputs"] = {"nodeOutputs": write_outputs(node)}
+        script = document["script"]
+        if node.code is not None:
+            script["content"] = _job(node, node.code, node.di) if node.di else node.code
+        elif "code" not in node.partial and self._workspace.node_type(node.type).variables != "none":
+            # Without content, it would be read back as a node whose code was not exported.
+            script["content"] = ""
+        if node.parameters:
+            script["parameters"] = write_parameters(node.parameters, "NodeParameter")
+        if node.delay:
+            document["trigger"] = {"type": "Scheduler", **followed.get("trigger", {}), "delaySeconds": node.delay}
+        if node.parent is None:
+            same_cycle = [edge["output"] for edge in self._upstreams.depends(node) if edge["type"] == "Normal"]
+            if same_cycle:
+                document["inputs"] = {"nodeOutputs": [{"artifactType": "NodeOutput", "data": x} for x in same_cycle]}
+        if node.inputs or node.provides or node.type == commands.ASSIGNMENT:
+            write_variables(node, document, self._upstreams, self._workspace.objects, alone=alone)
+        if node.type in commands.WITH_BLOCK:
+            self._block(node, document, followed, alone)
+        return merge(document, node.flowspec) if node.flowspec else document
+
+    def _block(self, node: Node, document: Document, followed: Document, alone: bool) -> None:
+        if node.branches:
+            write_branches(node.branches, document)
+        elif node.type == commands.JOIN:
+            write_join(node.join or Join(), document, self._upstreams)
+        elif node.calls:
+            document["subflow"] = write_call(node.calls, self._upstreams)
+        elif loop := commands.LOOPS.get(node.type):
+            limits = {"maxIterations": node.max_iterations, "parallelism": node.parallelism}
+            block: Document = {key: value for key, value in limits.items() if value is not None}
+            if not alone:
+                block["nodes"], block["flow"] = self._body(node, document["script"]["path"], followed)
+                ends = [each for each in block["nodes"] if each["script"]["runtime"]["command"] == loop.end]
+                if loop.end_key and ends:
+                    block[loop.end_key] = ends[0]
+                    block["nodes"].remove(ends[0])
+            document[loop.block] = block
+
+
+def _simple(member: Object) -> Document:
+    return fields("dataworks", type(member)).write(member)
+
+
+def _followed(top: Task) -> Document:
+    """The fields that nodes repeat from their workflow. Without a trigger, the server gives a node a random one."""
+    simple = _simple(top)
+    followed = {"instanceMode": simple.get("strategy", simple)["instanceMode"]}
+    trigger = write_trigger(top.schedule, top.timezone)
+    return followed | {"trigger": trigger} if trigger else followed
+
+
+def _job(node: Node, code: str, di: Di) -> str:
+    try:
+        return write_job(code, di)
+    except ValueError as error:
+        raise LhmcError(f"{node.address}: `di` cannot be written into the job: {error}") from None

@@ -1,0 +1,48 @@
+"""What lhmc assumes about DataWorks' files without proof. No live workspace or real LHM package has been tried.
+
+Each fact is a value that the code uses, so that a correction is made here. `FACTS` words them for the documentation.
+"""
+
+VERSION = "1.1.0"
+MANUAL_COMMAND = "MANUAL_WORKFLOW"
+AUTO_PARSE = False
+FAILURE_STRATEGY = "Break"
+UNNAMED_ROOT = "project_root"
+TIMEOUT_UNITS = {"HOURS": 3600, "MINUTES": 60, "SECONDS": 1}
+RESOURCE_STORAGE = "oss"
+SOURCE_KEYS = ("datasource", "parentShardingDatasource")
+NESTED_JOB = "externalCode"
+REPORT_NAME = "LHMPackageOverview"
+
+FACTS = {
+    "Package": (
+        f"LHM's Spec import takes FlowSpec {VERSION} in the layout of MigrationX, with ids made by the client.",
+        f"A manual workflow is one entry of `spec.workflows` with the command `{MANUAL_COMMAND}`. Its parameters are "
+        "sent both in its script and in `spec.variables`.",
+        "A stand-alone node is a file of kind `Node`, and an event workflow one of kind `TriggerWorkflow`.",
+        "An inner node may repeat its workflow's trigger and instance mode, as it does in exports.",
+        f"`autoParse: false` keeps the server from adding edges. `failureStrategy` defaults to `{FAILURE_STRATEGY}`.",
+        "A timeout that is no whole number of hours is honoured through `timeoutUnit`.",
+        "An internal resource group id without a group is sent with an empty `resourceGroup`.",
+        "An edge to the children's previous cycle may name the node's own output.",
+        "A required parameter is sent with an empty value.",
+        "A text resource's content goes in `script.content`. A function's class and resources go both in its fields "
+        "and in its `script.content`.",
+    ),
+    "Data integration": (
+        f"The reader's `{'` and `'.join(SOURCE_KEYS)}` name the first source, and each `connection` names one.",
+        f"A job nested under `{NESTED_JOB}` is rewritten as the outer one is.",
+    ),
+    "Import": (
+        f"An edge to `{UNNAMED_ROOT}` is the edge to the workspace's root.",
+        "A FlowSpec 2.0 node belongs to the workflow or loop of its `metadata.container`, or else of its path.",
+        "`NoneAuto` on an event or manual workflow means the same as `Normal`.",
+        "The content of a jar or archive is a key into the server's storage, not the file.",
+    ),
+    "LHM's own package": (
+        f"The report is a spreadsheet named `{REPORT_NAME}`, in any folder.",
+        "Its node sheet gives each node's id, name and type, and its workflow by id, name or path.",
+        "The Chinese headers of the node sheet's editable columns.",
+        "A script belongs to the node whose id follows the last `#` of its name.",
+    ),
+}
