@@ -80,6 +80,8 @@ class Write(Struct, frozen=True):
     """These two hold the unit and whatever it links to, with live ids, and may hold nothing else."""
     publishing: bool = False
     """Whether `publish` will follow. Only then may saving touch production."""
+    applied: Unit = ()
+    """For `save` alone: what lhmc saved last time, with live ids. A value that only this has is to be cleared."""
 
 
 class Pulled(Struct, frozen=True):
