@@ -1,0 +1,117 @@
+"""Telling console edits from lhmc's own work, and from what git has since taken over."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from lhmc.deploy.identity import resolved, write_of
+from lhmc.deploy.site import Item
+from lhmc.deploy.state import Record
+from lhmc.deploy.units import differences, path
+from lhmc.model.objects import Object
+from lhmc.platforms.remote import Unit
+from lhmc.review.change import Change
+
+
+def console_edits(item: Item, live: Unit, differing: Sequence[Change]) -> list[Change]:
+    """What someone else has changed since the last deploy, and the next would undo.
+
+    `differing` leads from `live` to what git wants. An edit that git agrees with, after a pull for instance, is none.
+    """
+    edits = _since(item, item.record, live) if item.record else []
+    if not (edits and item.source):
+        return edits
+    edits = _without_kept(item, edits)
+    undone = _among(edits, differing)
+    # A value that git leaves to the server shows in no difference, but saving resets it all the same. Once git has
+    # taken up the edits, such values are what the server derived from them.
+    taken_up = item.record is not None and _taken_up(item, item.record, edits, undone)
+    return undone if taken_up else edits
+
+
+def edit_words(edit: Change) -> str:
+    if edit.before and edit.after:
+        return f"edited in the console ({', '.join(each.name for each in edit.properties)})"
+    return f"{'deleted' if edit.before else 'added'} in the console"
+
+
+def drafted_by_other_stage(item: Item, live: Unit) -> bool:
+    """Whether the draft is what a deploy to the other side of the same project left there."""
+    if not (live and item.site.remote.has_drafts):
+        return False
+    records = (each for key in {path(item.top), path(live[0])} for each in item.site.sibling_records.get(key, ()))
+    return any(not _since(item, record, live) for record in records)
+
+
+def _since(item: Item, record: Record, live: Unit) -> list[Change]:
+    site = item.site
+    edits = differences(resolved(item, record.seen), live, site.workspace)
+    if not (edits and record.pending):
+        return edits
+    if not live:
+        return []
+    meant = resolved(item, record.pending)
+    # The server may have given the new objects other ids than those that were proposed.
+    ids, known = {member.address: member.id for member in live}, {member.id for member in live}
+    meant = tuple(each if each.id in known else replace(each, id=ids.get(each.address, each.id)) for each in meant)
+    differing = differences(live, site.remote.as_stored(write_of(site, meant, item.live)), site.workspace)
+    # What is missing has not been written yet, or was dropped by the server.
+    unexplained = (
+        replace(
+            change,
+            properties=tuple(
+                each for each in change.properties if each.before is not None and each.key not in site.remote.unsettled
+            ),
+        )
+        for change in differing
+        if change.before
+    )
+    return _among(edits, [change for change in unexplained if change.properties])
+
+
+def _among(edits: Iterable[Change], differing: Sequence[Change]) -> list[Change]:
+    """The part of `edits`, which end at the live objects, that `differing`, which starts at them, changes again."""
+    again = {change.before.address: change for change in differing if change.before}
+    returning = {_place(change.after) for change in differing if change.after and not change.before}
+    found = []
+    for edit in edits:
+        if edit.after is None:
+            found += [edit] if edit.before and _place(edit.before) in returning else []
+        elif change := again.get(edit.after.address):
+            whole = edit.before is None or change.after is None
+            names = {each.name for each in change.properties}
+            properties = tuple(each for each in edit.properties if whole or each.name in names)
+            found += [replace(edit, properties=properties)] if properties else []
+    return found
+
+
+def _place(member: Object) -> str:
+    """The address within the unit, which a rename of the unit leaves alone."""
+    return path(member).partition("/")[2] if member.parent else ""
+
+
+def _without_kept(item: Item, edits: Iterable[Change]) -> list[Change]:
+    """An unset owner and partial code are the console's to change."""
+    source = {item.site.ids[member.address]: member for member in item.source}
+    found = []
+    for edit in edits:
+        member = source.get(edit.after.id) if edit.before and edit.after else None
+        kept = () if member is None else (*member.partial, *(["owner"] if member.owner is None else []))
+        properties = tuple(each for each in edit.properties if each.key not in kept)
+        if properties or not member:
+            found.append(replace(edit, properties=properties))
+    return found
+
+
+def _taken_up(item: Item, record: Record, edits: Sequence[Change], undone: Sequence[Change]) -> bool:
+    """Whether git has changed one of the edited things, and to its live value."""
+    in_git = differences(resolved(item, record.applied), item.source, item.site.workspace)
+    return bool((_marks(edits) - _marks(undone)) & _marks(in_git))
+
+
+def _marks(changes: Iterable[Change]) -> set[tuple[str, str]]:
+    return {
+        (change.address, key)
+        for change in changes
+        for key in ([each.key for each in change.properties] if change.before and change.after else [""])
+    }

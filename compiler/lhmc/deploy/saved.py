@@ -1,0 +1,78 @@
+"""A saved plan: enough to make the plan again, and to tell whether it is still the one that was approved.
+
+It holds digests and no values, so nothing in it is ever sent to a platform, and it can be kept as a CI artifact.
+"""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from lhmc.deploy.plan import Options, Plan
+from lhmc.deploy.state import FORMAT, Target, as_applied, plain_unit, versioned
+from lhmc.deploy.units import relinked
+from lhmc.model.diagnostic import LhmcError
+from lhmc.platforms.remote import Unit
+from lhmc.review.words import listed
+
+MAX_BYTES = 100 * 2**20
+_AGAIN = "make a new one with `lhmc plan -o FILE`"
+
+
+class SavedStep(Struct, frozen=True):
+    address: str
+    project: str
+    action: str
+    git: str
+    live: str
+
+
+class SavedPlan(Struct, frozen=True):
+    format: int
+    commit: str
+    options: Options
+    steps: tuple[SavedStep, ...]
+
+
+def encode_plan(plan: Plan, commit: str) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(SavedPlan(FORMAT, commit, plan.options, _steps(plan)))) + b"\n"
+
+
+def read_plan(file: Path) -> SavedPlan:
+    try:
+        with file.open("rb") as stream:
+            return msgspec.convert(versioned(str(file), stream.read(MAX_BYTES)), SavedPlan)
+    except OSError as error:
+        raise LhmcError(f"cannot read {file}: {error.strerror}") from None
+    except (msgspec.MsgspecError, ValueError) as error:
+        raise LhmcError(f"{file} is no saved plan: {error}", "make one with `lhmc plan -o FILE`") from None
+
+
+def require_commit(saved: SavedPlan, commit: str) -> None:
+    if saved.commit != commit:
+        raise LhmcError(f"the plan is stale: it is for commit {saved.commit[:10]}, and HEAD is {commit[:10]}", _AGAIN)
+
+
+def require_steps(saved: SavedPlan, plan: Plan) -> None:
+    if changed := sorted({step.address for step in set(saved.steps) ^ set(_steps(plan))}):
+        raise LhmcError(f"the plan is stale: the platform or the state has changed for {listed(changed)}", _AGAIN)
+
+
+def _steps(plan: Plan) -> tuple[SavedStep, ...]:
+    return tuple(
+        SavedStep(
+            step.item.address,
+            Target.of(step.item.site.workspace).file.removesuffix(".json"),
+            step.action,
+            _digest(as_applied(step.item.source)),
+            _digest(step.item.live or ()),
+        )
+        for step in plan.steps
+    )
+
+
+def _digest(unit: Unit) -> str:
+    """The server may list nodes and edges in another order each time."""
+    members = sorted((relinked(member, lambda link: link) for member in unit), key=lambda member: member.address)
+    return hashlib.sha256(msgspec.json.encode(plain_unit(tuple(members)), order="sorted")).hexdigest()
