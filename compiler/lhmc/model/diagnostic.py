@@ -58,6 +58,8 @@ class Diagnostic(Struct, frozen=True):
     hint: str = ""
     address: str = ""
     """The object that it is about, if any."""
+    environment: str = ""
+    """Empty for a fault of the file itself, which every environment has."""
 
 
 class LhmcError(Exception):

@@ -70,6 +70,16 @@ class Workspace:
                 members.setdefault(node.parent, []).append(node)
         return members
 
+    @cached_property
+    def outside_edges(self) -> list[tuple[Task, int, Ref]]:
+        """Each dependency on something that is not a sibling in a workflow or loop: its owner, position and target."""
+        return [
+            (task, position, each.target)
+            for task in self.tasks
+            for position, each in enumerate(task.depends_on)
+            if each.target and (task.parent is None or each.target[1].rpartition("/")[0] != task.parent)
+        ]
+
     def inside(self, address: str) -> Iterator[Node]:
         """The nodes of a workflow or loop, at any depth."""
         for node in self.members.get(address, ()):

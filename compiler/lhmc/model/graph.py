@@ -11,6 +11,7 @@ from functools import cached_property
 from lhmc.model.objects import Ref, Task
 
 Edges = list[list[int]]
+_GROUPS_AT_ONCE = 4096
 
 
 class Graph:
@@ -45,6 +46,29 @@ class Graph:
     def dependants(self, ref: Ref) -> list[Task]:
         """The tasks whose `depends_on` names this one, in any cycle."""
         return self._dependants.get(ref, [])
+
+    def waits_for(self, questions: Sequence[tuple[Ref, frozenset[Ref]]]) -> list[bool]:
+        """For each task and group, whether it waits for any of the group in the same cycle or through an event.
+
+        A walk for each would be quadratic on a chain, so each group is one bit, and the bits flow down together.
+        """
+        edges = self._with(self._event_edges())
+        in_order, in_loops = _sorted(edges)
+        groups = list(dict.fromkeys(group for _, group in questions))
+        answers = [False] * len(questions)
+        for first in range(0, len(groups), _GROUPS_AT_ONCE):
+            bits = {group: 1 << bit for bit, group in enumerate(groups[first : first + _GROUPS_AT_ONCE])}
+            reached = [0] * len(edges)
+            for group, bit in bits.items():
+                for ref in group:
+                    reached[self._end[self._start[ref]]] |= bit
+            for vertex in (*in_order, *in_loops):
+                if mask := reached[vertex]:
+                    for target in edges[vertex]:
+                        reached[target] |= mask
+            for at, (ref, group) in enumerate(questions):
+                answers[at] |= bool(reached[self._start[ref]] & bits.get(group, 0))
+        return answers
 
     def loops(self, *, with_events: bool = False) -> list[list[Task]]:
         """One shortest loop of each knot of same-cycle edges, upstream first, without repeating the first task."""
@@ -126,8 +150,8 @@ def _reverse(edges: Edges) -> Edges:
     return backward
 
 
-def _unsortable(edges: Edges) -> list[int]:
-    """The vertices in or after a loop. Usually none, which this finds out cheaply."""
+def _sorted(edges: Edges) -> tuple[list[int], list[int]]:
+    """The vertices upstream first, and apart from them those in or after a loop."""
     waiting = [0] * len(edges)
     for targets in edges:
         for target in targets:
@@ -138,14 +162,14 @@ def _unsortable(edges: Edges) -> list[int]:
             waiting[target] -= 1
             if not waiting[target]:
                 ready.append(target)
-    return [vertex for vertex, count in enumerate(waiting) if count]
+    return ready, [vertex for vertex, count in enumerate(waiting) if count]
 
 
 def _knots(edges: Edges) -> list[set[int]]:
     """The strongly connected components that hold a loop, by Kosaraju's method."""
     finished: list[int] = []
     unplaced: set[int] = set()
-    for root in _unsortable(edges):
+    for root in _sorted(edges)[1]:
         stack = [] if root in unplaced else [(root, iter(edges[root]))]
         unplaced.add(root)
         while stack:

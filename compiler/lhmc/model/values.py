@@ -31,6 +31,10 @@ def optional_text(value: object) -> str | None:
     return None if value is None else text(value) or None
 
 
+def flag(value: object) -> bool:
+    return text(value).lower() == "true"
+
+
 def seconds(duration: str) -> int:
     return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)([dhms])", duration))
 

@@ -1,5 +1,6 @@
 """The platforms: the model to and from each wire format, packages, and API clients."""
 
+from functools import cache
 from importlib import import_module
 from typing import cast
 
@@ -8,6 +9,7 @@ from lhmc.platforms.base import Platform
 NAMES = ("dataworks", "dataarts")
 
 
+@cache
 def platform(name: str) -> Platform:
     """One of NAMES. Only the platforms in use are imported."""
     return cast(Platform, import_module(f"{__name__}.{name}").PLATFORM)

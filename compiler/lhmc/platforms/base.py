@@ -17,15 +17,19 @@ if TYPE_CHECKING:
 
     from lhmc.platforms.remote import Connect
     from lhmc.timing.cron import CronDialect
+    from lhmc.timing.scheduler import Scheduler
+    from lhmc.timing.value import Value
 
 
 class Package(Struct, frozen=True):
     members: Iterable[tuple[str, bytes]]
-    """The zip's files in a fixed order. May be lazy, and may raise LhmcError: nothing is in place until all is written."""
+    """The zip's files in a fixed order. May be lazy and raise LhmcError: nothing is in place until all is written."""
     beside: Sequence[tuple[str, bytes]] = ()
     """Files that the platform's import does not take. They go to a folder named for the workspace, beside the zip."""
     notes: Sequence[str] = ()
     """What `build` should tell the user."""
+    max_bytes: int | None = None
+    """The largest zip that the platform imports."""
 
 
 class Export(Struct, frozen=True):
@@ -36,6 +40,8 @@ class Export(Struct, frozen=True):
     """What was left out or guessed, each naming its file."""
     settings: Mapping[str, Any] = {}
     """Keys for `workspace.yaml` that were learnt from the files, such as `node_types` and `wire_names`."""
+    seen: Mapping[str, frozenset[str]] = {}
+    """By address, where the files tell only some of an object's properties: their names."""
 
 
 class Run(Struct, frozen=True):
@@ -56,6 +62,7 @@ class Platform(Protocol):
     name: str
     title: str
     cron: CronDialect
+    scheduler: Scheduler
     node_types: Mapping[str, NodeType]
     """By `type_key`, as `index_types` makes it."""
     event_sources: tuple[str, ...]
@@ -78,10 +85,10 @@ class Platform(Protocol):
         `headers` maps a report's column header to a property, where the user has had to say so.
         """
 
-    def value(self, text: str, run: Run) -> str | None:
-        """A parameter, message or condition as it will be at run time. None if that cannot be known offline."""
+    def value(self, text: str, run: Run) -> Value:
+        """A parameter, message or condition as it will be at run time. It says why, where that is unknown."""
 
-    def code(self, node: Node, node_type: NodeType, run: Run) -> str:
+    def code(self, node: Node, node_type: NodeType, run: Run) -> Value:
         """The code as it will run."""
 
     def connector(self) -> Connect:

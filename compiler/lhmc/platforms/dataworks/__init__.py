@@ -10,17 +10,20 @@ from lhmc.model.node_type import NodeType
 from lhmc.model.objects import Node, Object
 from lhmc.model.problem import Check
 from lhmc.platforms.base import Export, Package, Platform, Run
+from lhmc.platforms.dataworks.scheduler import SCHEDULER
 from lhmc.platforms.dataworks.types import NODE_TYPES
 from lhmc.timing.cron import DATAWORKS
 
 if TYPE_CHECKING:
     from lhmc.platforms.remote import Connect
+    from lhmc.timing.value import Value
 
 
 class DataWorks:
     name = "dataworks"
     title = "DataWorks"
     cron = DATAWORKS
+    scheduler = SCHEDULER
     node_types: Mapping[str, NodeType] = NODE_TYPES
     event_sources: tuple[str, ...] = ("trigger",)
     has_conditions = False
@@ -44,12 +47,12 @@ class DataWorks:
 
         return read_export(files, workspace, headers)
 
-    def value(self, text: str, run: Run) -> str | None:
+    def value(self, text: str, run: Run) -> Value:
         from lhmc.platforms.dataworks.running import value
 
         return value(text, run)
 
-    def code(self, node: Node, node_type: NodeType, run: Run) -> str:
+    def code(self, node: Node, node_type: NodeType, run: Run) -> Value:
         from lhmc.platforms.dataworks.running import code
 
         return code(node, node_type, run)

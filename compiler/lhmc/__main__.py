@@ -1,0 +1,3 @@
+from lhmc.cli.app import main
+
+main()

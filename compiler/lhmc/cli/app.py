@@ -1,0 +1,108 @@
+"""The `lhmc` command. Only the module of the command that is run gets imported."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from lhmc import __version__
+from lhmc.model.diagnostic import LhmcError, UsageError, did_you_mean
+
+COMMANDS = (
+    *("init", "validate", "build", "diff", "show", "graph", "simulate", "eval"),
+    *("import", "set", "mv", "sheet", "plan", "deploy", "drift", "pull", "run"),
+)
+_EXAMPLES = """\b
+Examples:
+  lhmc init my-estate      start a repository
+  lhmc build               check everything, then write dist/ENV/WORKSPACE.zip
+  lhmc diff main...        what this branch changes in production
+
+Exit status: 0 done, 1 problems found or failed, 2 wrong usage, 3 changes (only with --exit-code).
+"""
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            raise UsageError(f'there is no command "{cmd_name}"', did_you_mean(cmd_name, COMMANDS, "see `lhmc --help`"))
+        own: typer.Typer = import_module(f"lhmc.cli.{cmd_name}{'_' * (cmd_name == 'import')}").app
+        holder = typer.Typer(rich_markup_mode=None)
+        holder.add_typer(own, name=cmd_name if len(own.registered_commands) > 1 else None)
+        [command] = typer.main.get_group(holder).commands.values()
+        command.name = cmd_name
+        return command
+
+
+app = typer.Typer(
+    cls=_Commands,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"lhmc {__version__}")
+        raise typer.Exit
+
+
+@app.callback(epilog=_EXAMPLES)
+def _before(
+    directory: Annotated[Path | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")] = None,
+    _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
+    """Keep the scheduling of DataWorks and DataArts in git: check it, review it, and deploy it."""
+    if directory is not None:
+        try:
+            os.chdir(directory)
+        except OSError as error:
+            raise UsageError(f"-C {directory}: {error.strerror}") from None
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and turn its failure into a message and an exit status."""
+    try:
+        app(list(arguments), prog_name="lhmc")
+    except SystemExit as done:
+        return done.code if isinstance(done.code, int) else int(bool(done.code))
+    except LhmcError as error:
+        from lhmc.cli.common import report_failure
+
+        report_failure(error)
+        return 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        print(f"error: {error.filename or 'cannot go on'}: {error.strerror or error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def main() -> None:
+    # A command makes many objects and few cycles, so collecting them, or freeing them at exit, only costs time.
+    gc.disable()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    except OSError:
+        status = 1
+    os._exit(status)

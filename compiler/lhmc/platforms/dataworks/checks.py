@@ -1,0 +1,89 @@
+"""What DataWorks refuses, or runs otherwise than it looks."""
+
+import re
+from collections.abc import Iterator
+
+from lhmc.model.diagnostic import rule
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.problem import Problem
+
+RETRIES_DENIED = rule(
+    "retries-denied",
+    "error",
+    "`retries` is set where `rerun_type: ALL_DENIED` forbids them.",
+    ignorable=True,
+    reads=("rerun_type",),
+)
+INVALID_NAME = rule(
+    "invalid-name", "error", "A name has a character that the platform refuses, or is too long.", ignorable=True
+)
+HYPHEN = rule("hyphen-in-name", "warning", "A DataWorks name has a hyphen, which the server is reported to refuse.")
+CROSS_CYCLE = rule(
+    "cross-cycle-conflict",
+    "error",
+    "DataWorks cannot wait for the previous cycle of both children and other nodes.",
+    ignorable=True,
+)
+MANUAL_DEPENDENCY = rule(
+    "manual-dependency",
+    "warning",
+    "A manual object names an upstream outside its workflow, which its runs do not wait for.",
+)
+TOO_MANY_NODES = rule("too-many-nodes", "warning", "A workflow has more than the 400 nodes that DataWorks documents.")
+CODE_TOO_LONG = rule("code-too-long", "error", "An ODPS_SQL script is longer than DataWorks' 128 KB.", ignorable=True)
+
+_NAME = re.compile(r"[\w.]{1,128}")
+_MAX_NODES = 400
+_MAX_SQL_BYTES = 128 * 1024
+
+
+def names(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for task in workspace.tasks:
+        if not _NAME.fullmatch(task.name):
+            if _NAME.fullmatch(plain := task.name.replace("-", "_")):
+                yield Problem(HYPHEN, task, ("name",), "DataWorks may refuse a name with a hyphen", f"call it {plain}")
+            else:
+                hint = "use up to 128 letters, digits, Chinese characters, _ and ."
+                yield Problem(INVALID_NAME, task, ("name",), f'DataWorks refuses the name "{task.name}"', hint)
+
+
+def retries(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for task in workspace.tasks:
+        if task.rerun_type == "ALL_DENIED" and task.retries:
+            message = "`rerun_type: ALL_DENIED` forbids the `retries`"
+            hint = "set `retries: 0`, or `rerun_type: FAILURE_ALLOWED`"
+            yield Problem(RETRIES_DENIED, task, ("retries",), message, hint, other=(task, ("rerun_type",)))
+
+
+def cross_cycles(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for task in workspace.tasks:
+        if len(task.depends_on) > 1:
+            cycles = [each.cycle for each in task.depends_on]
+            if "children" in cycles and "previous" in cycles:
+                message = "`previous_cycle: children` cannot go with another node's previous cycle"
+                hint = "name each child with {node: NAME, cycle: previous}"
+                yield Problem(CROSS_CYCLE, task, ("depends_on", cycles.index("children")), message, hint)
+
+
+def manual_dependencies(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for top in workspace.tasks:
+        if top.schedule and top.schedule.kind == "manual":
+            for task in (top, *workspace.inside(top.address)):
+                for position, each in enumerate(task.depends_on):
+                    if each.cycle != "same" or not each.name.startswith(f"{top.address}/"):
+                        message = "a manual run waits only for the nodes of its own workflow, so this has no effect"
+                        yield Problem(MANUAL_DEPENDENCY, task, ("depends_on", position), message, "remove it")
+
+
+def sizes(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for address, nodes in workspace.members.items():
+        if len(nodes) > _MAX_NODES:
+            message = f"it has {len(nodes):,} nodes, and DataWorks may refuse more than {_MAX_NODES}"
+            yield Problem(TOO_MANY_NODES, workspace.objects[address], (), message, "split it into several workflows")
+    for node in workspace.nodes:
+        if node.type == "ODPS_SQL" and node.code and len(node.code) * 4 > _MAX_SQL_BYTES < len(node.code.encode()):
+            message = f"the script has {len(node.code.encode()):,} bytes, and ODPS_SQL takes {_MAX_SQL_BYTES:,}"
+            yield Problem(CODE_TOO_LONG, node, ("code",), message, "split it over several nodes")
+
+
+CHECKS = (names, retries, cross_cycles, manual_dependencies, sizes)

@@ -1,0 +1,137 @@
+"""Rules about scheduling parameters, and the variables that code expects of them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from lhmc.model.diagnostic import Rule, did_you_mean, rule
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.node_type import NodeType
+from lhmc.model.objects import Node
+from lhmc.model.problem import Problem
+from lhmc.platforms.dataworks import usage
+from lhmc.timing.parameters import ParameterError, check_value
+from lhmc.timing.parameters.syntax import SYSTEM_VARIABLES
+
+SYNTAX = rule("invalid-parameter", "error", "A parameter's name or expression is not valid.", ignorable=True)
+SEPARATOR = rule(
+    "parameter-separator",
+    "error",
+    "A value holds a space or `=`, at which DataWorks splits parameters.",
+    ignorable=True,
+)
+LIST = rule(
+    "parameter-list", "error", "A list of parameters is given to a type that takes them by name.", ignorable=True
+)
+UNASSIGNED = rule(
+    "unassigned-variable",
+    "error",
+    "The code reads `${x}`, `$N` or `args['x']`, and nothing assigns it.",
+    ignorable=True,
+    reads=("parameters", "inputs"),
+)
+UNORDERED = rule(
+    "unordered-parameters",
+    "error",
+    "A script reads `$N` and has several named parameters, which DataWorks sorts by name.",
+    ignorable=True,
+    reads=("parameters",),
+)
+HIDDEN = rule("hidden-parameter", "warning", "A manual workflow's parameter beats a node's parameter of the same name.")
+
+# The scheduler gives a variable named `date` the business date.
+_GIVEN = frozenset({*SYSTEM_VARIABLES, "date"})
+
+
+@cache
+def _fault(name: str, value: str) -> tuple[Rule, str, str] | None:
+    if not re.fullmatch(r"[\w.-]+|\$\d+", name):
+        return SYNTAX, f'"{name}" is no name for a parameter', "use letters, digits and _, as in `dt: ${yyyymmdd}`"
+    if separator := re.search(r"[\s=]", value):
+        found = "`=`" if separator[0] == "=" else "a space"
+        return SEPARATOR, f"a parameter's value cannot hold {found}", "use two parameters and join them in the code"
+    try:
+        check_value(value)
+    except ParameterError as error:
+        return SYNTAX, error.message, error.hint
+    return None
+
+
+def parameter_values(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for task in workspace.tasks:
+        for name, value in task.parameters.items():
+            if fault := _fault(name, value or ""):
+                yield Problem(fault[0], task, ("parameters", name), fault[1], fault[2])
+
+
+def parameter_lists(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for node in workspace.nodes:
+        if "$1" in node.parameters and workspace.node_types[node.type].variables in ("text", "args"):
+            message = f"a node of type {node.type} takes its parameters by name"
+            yield Problem(LIST, node, ("parameters",), message, "write a mapping of name: value")
+
+
+def hidden_parameters(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for top in workspace.tasks:
+        if top.parameters and top.schedule and top.schedule.kind == "manual":
+            for node in workspace.inside(top.address):
+                for name, value in node.parameters.items():
+                    if name in top.parameters and value not in (top.parameters[name], f"${{workflow.{name}}}"):
+                        path = ("parameters", name)
+                        message = f'this value is never used: in a manual workflow, the workflow\'s "{name}" wins'
+                        yield Problem(HIDDEN, node, path, message, "remove or rename one of them", other=(top, path))
+
+
+def unassigned_variables(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    given_inside: dict[str | None, frozenset[str]] = {None: _GIVEN}
+    for task in workspace.tasks:
+        if task.address in workspace.members:
+            given_inside[task.address] = given_inside[task.parent].union(task.parameters, getattr(task, "inputs", ()))
+    for node in workspace.nodes:
+        node_type, code, given = workspace.node_types[node.type], node.code or "", given_inside[node.parent]
+        if node_type.variables == "shell":
+            yield from _positions(node, node_type, code)
+        elif node_type.variables == "args" and "args" in code:
+            yield from _names(node, given, usage.pyodps_arguments(code))
+        elif node_type.variables == "text" and "${" in code:
+            # Nearly always every name is assigned, and then nobody needs to find the comments.
+            doubtful = [
+                name for name in usage.TEXT_VARIABLE.findall(code) if name not in given and name not in node.parameters
+            ]
+            if doubtful and not _has_own_variables(node, node_type):
+                yield from _names(node, given, usage.text_variables(code, sql=node_type.sql is not None))
+
+
+def _has_own_variables(node: Node, node_type: NodeType) -> bool:
+    """In shell or Perl, `${x}` may be the language's own."""
+    return node_type.extension in (".sh", ".pl") or node.language == "shell-script"
+
+
+def _names(node: Node, given: frozenset[str], uses: Iterable[usage.Use]) -> Iterator[Problem]:
+    known = {*given, *node.parameters, *node.inputs}
+    in_loop = node.address.count("/") > 1
+    for name, span in uses:
+        if name.removeprefix("workflow.") not in known and not (in_loop and name.startswith("dag.")):
+            hint = did_you_mean(name, sorted(known - _GIVEN), f"add it to `parameters`, as in `{name}: ${{yyyymmdd}}`")
+            yield Problem(UNASSIGNED, node, ("code",), f'nothing assigns "{name}"', hint, span)
+            known.add(name)
+
+
+def _positions(node: Node, node_type: NodeType, code: str) -> Iterator[Problem]:
+    if "$" not in code and "argv" not in code:
+        return
+    uses = list((usage.python_arguments if node_type.extension == ".py" else usage.shell_arguments)(code))
+    count = len(node.parameters)
+    if uses and count > 1 and not node.positional:
+        message = f"DataWorks sorts named parameters, so the script would get them as {', '.join(node.parameters)}"
+        hint = "write `parameters` as a list, in the order that the script reads them"
+        yield Problem(UNORDERED, node, ("parameters",), message, hint, other=(node, ("code",)))
+    elif missing := next((use for use in uses if int(use[0]) > count), None):
+        message = (
+            f"the script reads argument {missing[0]}, and the node has {count or 'no'} parameter{'s' * (count != 1)}"
+        )
+        hint = "list the values under `parameters`; ${workflow.NAME} passes on one of the workflow's"
+        yield Problem(UNASSIGNED, node, ("code",), message, hint, missing[1])
+
+
+CHECKS = (parameter_values, parameter_lists, hidden_parameters, unassigned_variables)

@@ -1,0 +1,172 @@
+"""Rendering values and `.j2` scripts. Jinja is imported by the first template, and compiles each distinct one once."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from lhmc.model.diagnostic import Diagnostic, KeyPath, LhmcError, Location
+from lhmc.source import rules
+from lhmc.source.texts import Scripts
+from lhmc.source.tree import MAX_TEXT_BYTES
+from lhmc.source.yaml import Document, Literal
+
+if TYPE_CHECKING:
+    from lhmc.source.sandbox import Sandbox
+
+Context = Mapping[str, Any]
+_ONE_EXPRESSION = re.compile(r"\{\{([^-+](?:(?!\}\}).)*?)(?<!-)\}\}", re.DOTALL)
+
+
+class TemplateError(Exception):
+    def __init__(self, diagnostic: Diagnostic, *, undefined: bool) -> None:
+        self.diagnostic = diagnostic
+        self.undefined = undefined
+
+
+class _Flag(str):
+    """`False` or `TRUE`: it prints as typed, and is what it says in a condition."""
+
+    def __bool__(self) -> bool:
+        return self.lower() == "true"
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self) is other if isinstance(other, bool) else str(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+def for_templates(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: for_templates(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [for_templates(value) for value in data]
+    return _Flag(data) if isinstance(data, Literal) and isinstance(data.value, bool) else data
+
+
+def is_template(text: str) -> bool:
+    return "{{" in text or "{%" in text
+
+
+def holds_template(data: Any) -> bool:
+    if isinstance(data, str):
+        return "{{" in data or "{%" in data
+    if isinstance(data, dict):
+        return any(map(holds_template, data.values()))
+    return isinstance(data, list) and any(map(holds_template, data))
+
+
+class Templates:
+    def __init__(self, scripts: Scripts) -> None:
+        self._scripts = scripts
+        self._compiled: dict[tuple[str, str], Callable[[Context], Any]] = {}
+        self._cap: ExitStack | None = None
+        self._place: Callable[[], Location] | None = None
+        self.included: set[str] = set()
+        """Every file that a template asked for, found or not."""
+
+    @cached_property
+    def _sandbox(self) -> Sandbox:
+        from lhmc.source.sandbox import Sandbox
+
+        return Sandbox(self._include)
+
+    def _include(self, path: str) -> str:
+        self.included.add(path)
+        return self._scripts[path]
+
+    @contextmanager
+    def one_file(self) -> Iterator[None]:
+        """The templates rendered inside share one allowance. Past it, the whole compilation stops."""
+        from lhmc.source.allowance import MAX_MEGABYTES, MAX_SECONDS, OutOfTime
+
+        self._place = None
+        try:
+            with ExitStack() as self._cap:
+                yield
+        except (OutOfTime, MemoryError) as error:
+            if self._place is None:
+                raise
+            limit = f"{MAX_SECONDS} seconds" if isinstance(error, OutOfTime) else f"{MAX_MEGABYTES} MB of memory"
+            raise past_limit(self._place(), f"this file's templates take more than the limit of {limit}") from None
+
+    def data(self, data: Any, context: Context, document: Document, path: KeyPath, *, key: bool = False) -> Any:
+        """`data` with every string rendered. One that is a single `{{ expression }}` may give a list or mapping."""
+        if isinstance(data, dict):
+            return {name: self.data(value, context, document, (*path, name)) for name, value in data.items()}
+        if isinstance(data, list):
+            return [self.data(value, context, document, (*path, at)) for at, value in enumerate(data)]
+        if isinstance(data, str) and is_template(data):
+            return self._render(data, document.file, context, lambda: document.locate(path, key), value=True)
+        return data
+
+    def script(self, path: str, context: Context) -> str:
+        rendered: str = self._render(self._scripts[path], path, context, lambda: Location(path), value=False)
+        return rendered
+
+    def _render(self, source: str, file: str, context: Context, place: Callable[[], Location], *, value: bool) -> Any:
+        if self._place is None and self._cap is not None:
+            from lhmc.source.allowance import allowance
+
+            _ = self._sandbox
+            self._cap.enter_context(allowance())
+        self._place = place
+        try:
+            # Only an include makes a template's meaning depend on where it is.
+            key = (source, file if "{%" in source else str(value))
+            render = self._compiled.get(key) or self._compiled.setdefault(key, self._compile(source, file, value=value))
+            result = render(context)
+        except MemoryError:
+            raise
+        except Exception as error:  # A template can raise whatever Python can.
+            raise self._failure(error, file, place, value=value) from None
+        if isinstance(result, str) and len(result) > MAX_TEXT_BYTES:
+            raise past_limit(place(), f"the template gives more than the limit of {MAX_TEXT_BYTES // 2**20} MB")
+        return result
+
+    def _compile(self, source: str, file: str, *, value: bool) -> Callable[[Context], Any]:
+        sandbox = self._sandbox
+        if value and (match := _ONE_EXPRESSION.fullmatch(source)):
+            return sandbox.expression(match[1])
+        name = file if "{%" in source else "<template>"
+        return sandbox.template_class.from_code(sandbox, sandbox.compile(source, name, name), sandbox.globals).render
+
+    def _failure(self, error: Exception, file: str, place: Callable[[], Location], *, value: bool) -> TemplateError:
+        from jinja2 import TemplateSyntaxError, UndefinedError
+
+        frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        if isinstance(error, TemplateSyntaxError):
+            frames.append((error.filename or "", error.lineno))
+        own = () if value else (file, "<template>")
+        inside = [
+            (name, line) for name, line in frames if name in own or (name in self.included and name in self._scripts)
+        ]
+        location = place()
+        if inside:
+            name, line = inside[-1]
+            name = file if name == "<template>" else name
+            source = [*self._scripts[name].split("\n")[line - 1 : line], ""][0]
+            tag = re.search(r"\{[{%].*[%}]\}", source)
+            location = Location(name, line, tag.start() + 1 if tag else 1, len(tag[0]) if tag else 1, source)
+        message, _, hint = str(getattr(error, "message", None) or error).partition("\n")
+        if isinstance(error, RecursionError):
+            message = "the template includes or calls itself without end, or nests too deep"
+        undefined = isinstance(error, UndefinedError)
+        usual = "a template sees vars, env, project and, under `expand`, item"
+        literal = "text that only looks like Jinja goes between {% raw %} and {% endraw %}"
+        diagnostic = Diagnostic(
+            rules.TEMPLATE_ERROR, location, message[:300], hint or (usual if undefined else literal)
+        )
+        return TemplateError(diagnostic, undefined=undefined)
+
+
+def past_limit(location: Location, message: str) -> LhmcError:
+    diagnostic = Diagnostic(rules.PAST_LIMIT, location, message, "split the work over several files, or make less")
+    return LhmcError("the estate is past a limit", diagnostics=[diagnostic])

@@ -1,0 +1,19 @@
+# yaml-language-server: $schema=../../schemas/workspace.schema.json
+format: 1
+platform: dataworks
+vars:
+  db: adb_demo
+  lake: lake_demo
+  resource_group: Serverless_res_group_1_2
+defaults:
+  workflow: {owner: "1000000000000001", timezone: Asia/Shanghai}
+  node:
+    owner: "1000000000000001"
+    resource_group: "{{ vars.resource_group }}"
+    rerun_type: ALL_ALLOWED
+    retries: 2
+  types:
+    ADB for MySQL: {datasource: adb_source}
+environments:
+  dev: {project: sales_dev, project_id: 10001, region: cn-shanghai, vars: {db: adb_dev, lake: lake_dev}}
+  prod: {project: sales, project_id: 10002, region: cn-shanghai}
