@@ -1,0 +1,124 @@
+"""A seeded estate of any size and shape: python -m benchmarks.estate FOLDER NODES [SHAPE] [SEED]."""
+
+import random
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Shape:
+    per_workflow: int = 20
+    edges: str = "random"
+    workspaces: int = 1
+    environments: tuple[str, ...] = ()
+    platform: str = "dataworks"
+    stand_alone: bool = False
+    expand: bool = False
+    script_bytes: int = 0
+
+
+SHAPES = {
+    "usual": Shape(),
+    "chain": Shape(edges="chain"),
+    "fan-out": Shape(edges="fan-out"),
+    "stand-alone": Shape(per_workflow=1, stand_alone=True),
+    "expand": Shape(per_workflow=100, expand=True),
+    "environments": Shape(environments=("dev", "test", "prod")),
+    "workspaces": Shape(workspaces=100),
+    "large-scripts": Shape(script_bytes=100_000),
+    "dataarts": Shape(platform="dataarts", workspaces=2),
+}
+
+
+@dataclass(frozen=True)
+class Flow:
+    workspace: str
+    name: str
+    hour: int
+    upstream: "Flow | None"
+    nodes: dict[str, list[str]]
+    """Each node's upstream siblings."""
+
+
+def flows(nodes: int, shape: Shape, seed: int = 1) -> list[Flow]:
+    """The graph, which the peers are given too."""
+    rng = random.Random(seed)
+    made: list[Flow] = []
+    for index, first in enumerate(range(0, nodes, shape.per_workflow)):
+        names = [f"n{each:06}" for each in range(first, min(first + shape.per_workflow, nodes))]
+        edges = {}
+        for at, name in enumerate(names):
+            picks = {"chain": names[at - 1 : at], "fan-out": names[:1]}.get(shape.edges)
+            edges[name] = [] if at == 0 else picks or sorted(rng.sample(names[:at], min(at, rng.randint(1, 2))))
+        upstream = (
+            made
+            and {"chain": made[-1], "fan-out": made[0], "random": rng.random() < 0.5 and rng.choice(made)}[shape.edges]
+        )
+        made.append(Flow(f"ws{index % shape.workspaces}", f"wf{index:05}", rng.randint(1, 6), upstream or None, edges))
+    return made
+
+
+def sql(node: str, upstreams: list[str], size: int = 0) -> str:
+    tables = " UNION ALL ".join(
+        f"SELECT id, amount FROM t_{each} WHERE ds = '${{bizdate}}'" for each in upstreams or ["raw"]
+    )
+    text = f"INSERT OVERWRITE TABLE t_{node} PARTITION (ds = '${{bizdate}}')\nSELECT id, SUM(amount) AS amount\nFROM ({tables}) AS s\n"
+    filler = [f"  AND id <> {each:012}\n" for each in range(size // 25)]
+    return text + "WHERE amount > 0\n" + "".join(filler) + "GROUP BY id;\n"
+
+
+def _workspace(name: str, shape: Shape) -> str:
+    text = f"format: 1\nplatform: {shape.platform}\nvars: {{db: main}}\ndefaults:\n"
+    text += '  workflow: {owner: "1000000000000001", timezone: Asia/Shanghai}\n  node:\n    retries: 2\n'
+    if shape.platform == "dataworks":
+        text += '    owner: "1000000000000001"\n    resource_group: Serverless_res_group_1_2\n'
+    text += "    datasource: warehouse\n"
+    blocks = [f"  {each}: {{project: {name}_{each}, vars: {{db: {each}}}}}\n" for each in shape.environments]
+    return text + ("environments:\n" + "".join(blocks) if blocks else "")
+
+
+def _flow(flow: Flow, shape: Shape) -> dict[str, str]:
+    """The files of one workflow, relative to its workspace."""
+    folder = f"{'nodes' if shape.stand_alone else 'workflows'}/{'' if shape.stand_alone else flow.name + '/'}"
+    node_type = "ODPS_SQL" if shape.platform == "dataworks" else "HiveSQL"
+    value = "${yyyymmdd}" if shape.platform == "dataworks" else "\"#{Job.getYesterday('yyyyMMdd')}\""
+    text = f"description: Workflow {flow.name}\nschedule: 00 00 {flow.hour:02} * * ?\nparameters:\n  bizdate: {value}\n"
+    if flow.upstream:
+        text += f"depends_on: [//{flow.upstream.workspace}/{flow.upstream.name}]\n"
+    files = {f"{folder}{node}.sql": sql(node, upstreams, shape.script_bytes) for node, upstreams in flow.nodes.items()}
+    if shape.stand_alone:
+        text += f"type: {node_type}\nscript: {next(iter(flow.nodes))}.sql\n"
+    elif shape.expand:
+        files = {f"{folder}load.sql.j2": "USE {{ vars.db }};\n" + sql("{{ item }}", [])}
+        text += f'nodes:\n  "{{{{ item }}}}":\n    expand: [{", ".join(flow.nodes)}]\n    type: {node_type}\n'
+        text += '    script: load.sql.j2\n    description: Loads {{ item }} into {{ vars.db }}\n    outputs: ["t_{{ item }}"]\n'
+    else:
+        text += "nodes:\n"
+        for node, upstreams in flow.nodes.items():
+            text += f"  {node}:\n    type: {node_type}\n    script: {node}.sql\n"
+            text += f"    depends_on: [{', '.join(upstreams)}]\n" if upstreams else ""
+    return {**files, f"{folder}{flow.name}.yaml": text}
+
+
+def write(root: Path, files: dict[str, str]) -> None:
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+
+
+def generate(root: Path, nodes: int, shape: Shape = SHAPES["usual"], seed: int = 1) -> list[Flow]:
+    # A DataArts package holds at most 10 MB, so a larger estate is more workspaces.
+    if shape.platform == "dataarts":
+        shape = replace(shape, workspaces=max(shape.workspaces, nodes // 5000))
+    made = flows(nodes, shape, seed)
+    for name in {flow.workspace for flow in made}:
+        write(root / "workspaces" / name, {"workspace.yaml": _workspace(name, shape)})
+    for flow in made:
+        write(root / "workspaces" / flow.workspace, _flow(flow, shape))
+    return made
+
+
+if __name__ == "__main__":
+    _, folder, count, *rest = sys.argv
+    generate(Path(folder), int(count), SHAPES[rest[0] if rest else "usual"], int(rest[1]) if rest[1:] else 1)
