@@ -7,7 +7,7 @@ ROW_HEIGHT = 120
 
 
 def lay_out(upstreams: Mapping[str, Sequence[str]]) -> dict[str, tuple[int, int]]:
-    """The x and y of each node, given the nodes that each one waits for. They have no loop."""
+    """The x and y of each node, upstreams first, given the nodes that each one waits for."""
     waiting = {name: len(names) for name, names in upstreams.items()}
     dependants: dict[str, list[str]] = {name: [] for name in upstreams}
     for name, names in upstreams.items():
@@ -29,4 +29,6 @@ def lay_out(upstreams: Mapping[str, Sequence[str]]) -> dict[str, tuple[int, int]
                     names = upstreams[dependant]
                     following.append((sum([places[each][1] for each in names]) // len(names), dependant))
         column = following
-    return places
+    # Only a loop leaves nodes over, and its error can be ignored.
+    looped = [name for name in upstreams if name not in places] if len(places) < len(upstreams) else ()
+    return places | {name: (x + COLUMN_WIDTH, row * ROW_HEIGHT) for row, name in enumerate(looped, 1)}

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-import msgspec
+from msgspec.json import encode
 
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Object, Resource, Workflow
 from lhmc.platforms.base import Package
 from lhmc.platforms.dataarts.inferred import EVENT_NAMES, NODE_NAMES, SCRIPT_DATABASE_IN_ZIP, WireNames
 from lhmc.platforms.dataarts.writer import write_job, write_resource
-from lhmc.platforms.fields import Document
 
-MAX_ZIP_BYTES = 10_000_000
+MAX_ZIP_BYTES = 10 * 2**20
 MOST_JOBS_EXPORTED = 100
 
 
@@ -47,20 +46,17 @@ def unconfirmed(workspace: Workspace, jobs: Sequence[Workflow]) -> Iterator[str]
 
 
 def _members(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Iterator[tuple[str, bytes]]:
+    """The JSON is not indented, which would take a third of what the import allows."""
     written: set[str] = set()
     for member in chosen:
         if isinstance(member, Resource):
-            yield f"resources/{member.name}.resource", _json(write_resource(member))
+            yield f"resources/{member.name}.resource", encode(write_resource(member))
         elif isinstance(member, Workflow):
             job = write_job(member, workspace, estate)
-            yield f"jobs/{member.name}.job", _json(job.document)
+            yield f"jobs/{member.name}.job", encode(job.document)
             for name, script in job.scripts.items():
                 if name not in written:
                     written.add(name)
                     if "database" in script:
                         script[SCRIPT_DATABASE_IN_ZIP] = script["database"]
-                    yield f"scripts/{name}.script", _json(script)
-
-
-def _json(document: Document) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
+                    yield f"scripts/{name}.script", encode(script)

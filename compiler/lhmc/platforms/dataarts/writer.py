@@ -31,14 +31,13 @@ class Job(Struct, frozen=True):
 
 def write_job(workflow: Workflow, workspace: Workspace, estate: Estate) -> Job:
     names = WireNames.of(workspace.wire_names)
-    nodes = workspace.members.get(workflow.address, ())
+    nodes = {node.name: node for node in workspace.members.get(workflow.address, ())}
     directory = _directory(workflow.folder)
-    upstreams = {node.name: _upstreams(node) for node in nodes}
-    places = lay_out(upstreams)
+    upstreams = {name: _upstreams(node) for name, node in nodes.items()}
     node_fields = fields("dataarts", Node).write
     documents, scripts = [], {}
-    for node in nodes:
-        x, y = places[node.name]
+    for name, (x, y) in lay_out(upstreams).items():
+        node = nodes[name]
         script = script_name(node)
         document = {
             "name": node.name,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lhmc.model.diagnostic import rule
 from lhmc.model.estate import Estate, Workspace
-from lhmc.model.objects import Dependency, Object, Workflow
+from lhmc.model.objects import Dependency, Workflow
 from lhmc.model.problem import Problem
 from lhmc.platforms.dataarts.checks.jobs import jobs_of
 from lhmc.platforms.dataarts.inferred import WireNames
@@ -22,46 +22,31 @@ SKIP_NEXT = rule(
     "`otherwise: skip_next` can be simulated, but `build` and `deploy` refuse it until its wire name is known.",
 )
 
-_BY_EVENT = "to start a job when another ends, send it a Kafka message"
-
 
 def between_jobs(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
     for job in jobs_of(workspace):
         cycles = [link.cycle for link in job.depends_on if link.target]
         for index, link in enumerate(job.depends_on):
-            fault = _job_fault(job, link, workspace, estate)
+            fault = _job_fault(job, link, estate)
             if fault is None and link.cycle == "previous" and "same" in cycles:
                 fault = "a job waits for the same cycle of all its upstreams, or for the previous cycle of all", ""
             if fault:
                 yield Problem(DEPENDENCY, job, ("depends_on", index), *fault)
 
 
-def _job_fault(job: Workflow, link: Dependency, workspace: Workspace, estate: Estate) -> tuple[str, str] | None:
+def _job_fault(job: Workflow, link: Dependency, estate: Estate) -> tuple[str, str] | None:
     if link.when or link.otherwise:
         return "only a line between two nodes has a condition", "put it on a line from a Dummy at the job's start"
-    if not _periodic(job):
-        return "only a job with a cron can depend on another", _BY_EVENT
+    if job.schedule and job.schedule.kind != "cron":
+        return "only a job with a cron can depend on another", "let the other send it a Kafka message instead"
     if link.cycle == "self":
         return None
     if link.cycle == "children":
         return "DataArts cannot wait for the previous cycle of a job's children", "name them, with `cycle: previous`"
-    if link.target is None:
-        return (
-            "DataArts has no outputs",
-            "list a job outside the repository in `dataarts.schedule.cron.dependJobs.jobs`",
-        )
-    upstream = estate.objects.get(link.target)
-    if upstream is None:
-        return None
-    if estate.workspace_of(upstream).platform != workspace.platform:
-        return f"{upstream.address} is on another platform, which DataArts cannot wait for", ""
-    if upstream.parent is not None:
+    upstream = estate.objects.get(link.target) if link.target else None
+    if upstream is not None and upstream.parent is not None:
         return "a job waits for whole jobs, not for their nodes", f"depend on //{upstream.parent}"
-    return None if _periodic(upstream) else (f"{upstream.address} has no cron, so no job can wait for it", _BY_EVENT)
-
-
-def _periodic(job: Object) -> bool:
-    return isinstance(job, Workflow) and (job.schedule is None or job.schedule.kind == "cron")
+    return None
 
 
 def between_nodes(workspace: Workspace, estate: Estate) -> Iterator[Problem]:

@@ -96,8 +96,8 @@ def _each_argument(node: Node, job: Task) -> Iterator[Problem]:
     for name, value in node.parameters.items():
         path = ("parameters", name)
         if value is None:
-            yield Problem(VALUE, node, path, "only a workflow's parameter can be required")
-        elif node.positional:
+            continue
+        if node.positional:
             if split_arguments(value) != [value]:
                 message = "DataArts separates arguments by spaces, so this would not arrive as one"
                 yield Problem(VALUE, node, path, message, """put quotes inside the value: '"a b"'""")
