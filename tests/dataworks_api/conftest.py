@@ -1,8 +1,8 @@
 import pytest
+from dataworks_objects import Deployer
 
 from fakes.clock import FakeClock
 from fakes.dataworks import FakeDataWorks
-
 from lhmc.platforms.pacing import Clock
 from lhmc.platforms.remote import Session
 
@@ -29,3 +29,13 @@ def fake(server, time):
 @pytest.fixture
 def session(fake, time):
     return Session(fake.variables, Clock(time.now, time.sleep))
+
+
+@pytest.fixture
+def project(fake):
+    return fake.project(10002)
+
+
+@pytest.fixture
+def deployer(fake, session):
+    return Deployer(fake, session)

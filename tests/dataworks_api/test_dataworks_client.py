@@ -11,10 +11,10 @@ from alibabacloud_credentials import provider
 
 from fakes.dataworks import KEY_ID, KEY_SECRET, FakeDataWorks, RefusalError
 from lhmc.model.diagnostic import LhmcError
+from lhmc.model.estate import Environment
 from lhmc.platforms.dataworks.api import replies
-from lhmc.platforms.dataworks.api.client import Client
+from lhmc.platforms.dataworks.api.client import Client, endpoint_for
 from lhmc.platforms.dataworks.api.credentials import Credentials
-from lhmc.platforms.dataworks.api.endpoint import endpoint_of
 from lhmc.platforms.dataworks.api.errors import ApiError, LostReplyError
 from lhmc.platforms.pacing import Backoff, Clock, Pacer
 from lhmc.platforms.remote import NoMoreCallsError
@@ -38,9 +38,13 @@ def no_real_providers(monkeypatch):
 def connect(fake, session):
     def connect(variables=None, **options):
         session.variables = variables or fake.variables
-        return Client(endpoint_of(None, fake.url), session, **options)
+        return Client(environment(endpoint=fake.url, **options), session)
 
     return connect
+
+
+def environment(**settings):
+    return Environment(name="prod", project="sales", **settings)
 
 
 def project_name(client):
@@ -58,7 +62,7 @@ def create_node(client, name):
 
 
 def list_nodes(client):
-    return client.pages("ListNodes", "Nodes", replies.Listed, ProjectId=10002, Scene="DATAWORKS_PROJECT")
+    return client.pages("ListNodes", "Nodes", replies.Summary, ProjectId=10002, Scene="DATAWORKS_PROJECT")
 
 
 @pytest.mark.parametrize(
@@ -72,7 +76,7 @@ def list_nodes(client):
     ],
 )
 def test_endpoint(region, url, expected):
-    assert str(endpoint_of(region, url)) == expected
+    assert str(endpoint_for(environment(region=region, endpoint=url))) == expected
 
 
 @pytest.mark.parametrize(
@@ -90,7 +94,7 @@ def test_endpoint(region, url, expected):
 )
 def test_bad_endpoint(region, url, message):
     with pytest.raises(LhmcError, match=message):
-        endpoint_of(region, url)
+        endpoint_for(environment(region=region, endpoint=url))
 
 
 def test_no_credentials_names_the_variables():

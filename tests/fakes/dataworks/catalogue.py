@@ -62,9 +62,15 @@ def list_(kind, account, request):
     return page(request, kind + "s", items, **({"smallest": 10, "count": str} if kind == "Node" else {}))
 
 
+def _permitted(names):
+    if names is None:
+        raise RefusalError("403030", "You are not authorized to do this action.", 403)
+    return names
+
+
 def list_data_sources(account, request):
     settings = [{"ConnectionProperties": {"password": PASSWORD}}]
-    sources = [{"Name": name, "DataSource": settings} for name in account.project(request).data_sources]
+    sources = [{"Name": name, "DataSource": settings} for name in _permitted(account.project(request).data_sources)]
     return page(request, "DataSources", sources)
 
 
@@ -76,7 +82,7 @@ def list_resource_groups(account, request):
     types = json.loads(request.get("ResourceGroupTypes", '["CommonV2"]'))
     groups = [
         {"Id": identifier, "Name": f"group {number}", "Status": "Normal"}
-        for number, identifier in enumerate(account.project(request).resource_groups)
+        for number, identifier in enumerate(_permitted(account.project(request).resource_groups))
         if ("CommonV2" if identifier.startswith("Serverless_") else "ExclusiveScheduler") in types
     ]
     return page(request, "ResourceGroupList", groups)

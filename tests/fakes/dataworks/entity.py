@@ -16,6 +16,7 @@ class Entity:
     container: "Entity | None" = None
     members: list = field(default_factory=list)
     depends: list = field(default_factory=list)
+    file: str | None = None
     modified: int = 0
     scheduler_id: int | None = None
 

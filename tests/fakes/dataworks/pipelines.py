@@ -148,8 +148,8 @@ def scheduler_id(design_id):
     return int(design_id) % 10**11 + 2
 
 
-def publish_now(project, entity):
-    run = _start(project, entity, online=True, auto_until="PROD")
+def run_now(project, entity, online=True):
+    run = _start(project, entity, online, auto_until="PROD")
     while run.polls > 0:
         run.polls = 0
         _advance(project, run)

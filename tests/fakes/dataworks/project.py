@@ -37,9 +37,10 @@ class Project:
     standard: bool = False
     """Standard mode: a dev side, and DEV stages in each pipeline."""
     status: str = "Available"
-    data_sources: list = field(default_factory=list)
+    data_sources: list | None = None
+    """Names. With None, here and for the groups, the account may not list them."""
     compute_resources: list = field(default_factory=list)
-    resource_groups: list = field(default_factory=list)
+    resource_groups: list | None = None
     """Identifiers. Those that start with Serverless_ are general-purpose; others are listed only when asked for."""
     external_outputs: set = field(default_factory=set)
     """Outputs that are published in this project by objects that the test does not create."""
@@ -126,7 +127,7 @@ class Project:
         """Save a FlowSpec document of any kind as a draft, with its inner nodes, and return its id."""
         entity = saving.create_any(self, saving.parse(json.dumps(document)), inside and self.find(inside))
         if publish:
-            pipelines.publish_now(self, entity.top)
+            pipelines.run_now(self, entity.top)
         return entity.id
 
     def edit(self, path, changes=None, *, depends=None, publish=False):
@@ -137,17 +138,18 @@ class Project:
             entity.depends = depends
         saving.settle(self, entity)
         if publish:
-            pipelines.publish_now(self, entity.top)
+            pipelines.run_now(self, entity.top)
 
     def publish(self, path):
-        pipelines.publish_now(self, self.find(path))
+        pipelines.run_now(self, self.find(path))
 
     def take_offline(self, path):
-        for side in self.sides.values():
-            side.pop(self.find(path).id, None)
+        if self.is_published(self.find(path)):
+            pipelines.run_now(self, self.find(path), online=False)
 
     def delete(self, path):
-        self.take_offline(path)
+        for side in self.sides.values():
+            side.pop(self.find(path).id, None)
         saving.remove(self, self.find(path))
 
     def release(self):

@@ -59,6 +59,13 @@ def _container(project, request):
     return container
 
 
+def _fetch_file(entity, request):
+    """No reply shows the file or its address again."""
+    if "ResourceFile" in request:
+        entity.file = request["ResourceFile"]
+        entity.body["file"] = {"storage": {}}
+
+
 def create(kind, account, request):
     """The server makes the id, and ignores inner nodes."""
     project = account.project(request)
@@ -66,6 +73,7 @@ def create(kind, account, request):
     container = _container(project, request) if kind == "Node" else None
     entity = saving.add(project, kind, request.get("Scene", document["kind"]), raw, container)
     entity.depends = saving.depends_for(project, [document["spec"]], raw.get("id")) or []
+    _fetch_file(entity, request)
     return {"Id": int(entity.id)}
 
 
@@ -89,6 +97,7 @@ def update(kind, account, request):
     depends = saving.depends_for(project, [document["spec"]], entity.id)
     if depends or (depends is not None and not project.keeps_cleared_fields):
         entity.depends = depends
+    _fetch_file(entity, request)
     saving.settle(project, entity)
     return DONE
 

@@ -1,5 +1,6 @@
 """One call to DataWorks: paced, counted, repeated where that is safe, and explained when it fails."""
 
+import io
 import logging
 import os
 import re
@@ -11,9 +12,10 @@ import msgspec
 
 from lhmc import __version__
 from lhmc.model.diagnostic import LhmcError
+from lhmc.model.estate import Environment
 from lhmc.platforms.dataworks.api.credentials import Credentials
-from lhmc.platforms.dataworks.api.endpoint import Endpoint
 from lhmc.platforms.dataworks.api.errors import ApiError, LostReplyError, ThrottledError, error_for
+from lhmc.platforms.endpoint import Endpoint, endpoint_of
 from lhmc.platforms.pacing import Backoff
 from lhmc.platforms.remote import NoMoreCallsError, Session
 
@@ -31,15 +33,16 @@ MAX_LOST = 4
 class Client:
     """Safe to share between threads."""
 
-    def __init__(self, endpoint: Endpoint, session: Session, rate: float | None = None) -> None:
+    def __init__(self, environment: Environment, session: Session) -> None:
+        endpoint = endpoint_for(environment)
         self.clock = session.clock
         self._session, self._endpoint = session, endpoint
         self._credentials = Credentials(session.variables)
         # Quotas are for an account and region, so its workspaces take turns.
-        self._pacer = session.pacer(endpoint.host, rate or DEFAULT_RATE)
+        self._pacer = session.pacer(endpoint.host, environment.rate or DEFAULT_RATE)
         self._exhausted: NoMoreCallsError | None = None
         self._last = threading.local()
-        self._sdk, self._models = _load_sdk(endpoint, self._credentials)
+        self._sdk, self._models = _load_sdk(endpoint, environment.region, self._credentials)
 
     @property
     def request_id(self) -> str:
@@ -116,11 +119,10 @@ class Client:
             self._pacer.wait()
         if self._exhausted:
             raise NoMoreCallsError(self._exhausted.message, self._exhausted.hint)
+        invoke = self._invocation(action, parameters)
         self._session.count()
-        request = getattr(self._models, f"{action}Request")().from_map(parameters)
-        method = getattr(self._sdk, re.sub(r"(?<=.)(?=[A-Z])", "_", action).lower())
         try:
-            reply: dict[str, Any] = method(request).body.to_map()
+            reply: dict[str, Any] = invoke().body.to_map()
         except Exception as cause:  # An odd reply makes the SDK raise whatever its parsing meets.
             error = error_for(action, cause, self._endpoint, self._credentials.redact)
             if isinstance(error, NoMoreCallsError):
@@ -129,8 +131,31 @@ class Client:
         self._last.request_id = reply.get("RequestId", "none")
         return reply
 
+    def _invocation(self, action: str, parameters: dict[str, object]) -> Callable[[], Any]:
+        method = re.sub(r"(?<=.)(?=[A-Z])", "_", action).lower()
+        upload = parameters.get("ResourceFile")
+        if not isinstance(upload, bytes):
+            request = getattr(self._models, f"{action}Request")().from_map(parameters)
+            # `from_map` makes an empty list of each list that was not given, and the SDK would send it.
+            vars(request).update({name: None for name, value in vars(request).items() if value == []})
+            return lambda: getattr(self._sdk, method)(request)
+        if self._endpoint.protocol != "https":
+            # The SDK uploads through openplatform.aliyuncs.com and OSS, whatever the endpoint is.
+            raise LhmcError(f"a binary file cannot be uploaded through {self._endpoint}", "give the resource a `url`")
+        from darabonba.runtime import RuntimeOptions
 
-def _load_sdk(endpoint: Endpoint, credentials: Credentials) -> tuple[Any, Any]:
+        request = getattr(self._models, f"{action}AdvanceRequest")()
+        request.from_map({**parameters, "ResourceFile": io.BytesIO(upload)})
+        options = RuntimeOptions(connect_timeout=CONNECT_SECONDS * 1000, read_timeout=READ_SECONDS * 1000)
+        return lambda: getattr(self._sdk, f"{method}_advance")(request, options)
+
+
+def endpoint_for(environment: Environment) -> Endpoint:
+    # The SDK's own table sends some regions (cn-qingdao) to a global host.
+    return endpoint_of(environment.region, environment.endpoint, lambda region: f"dataworks.{region}.aliyuncs.com")
+
+
+def _load_sdk(endpoint: Endpoint, region: str | None, credentials: Credentials) -> tuple[Any, Any]:
     try:
         from alibabacloud_dataworks_public20240518 import client, models
         from alibabacloud_tea_openapi.utils_models import Config
@@ -146,6 +171,7 @@ def _load_sdk(endpoint: Endpoint, credentials: Credentials) -> tuple[Any, Any]:
     proxied = endpoint.protocol == "http" and (os.environ.get("HTTP_PROXY") or os.environ.get("http_proxy"))
     config = Config(
         credential=credentials,
+        region_id=region,
         endpoint=endpoint.host,
         protocol=endpoint.protocol,
         http_proxy=str(endpoint) if proxied else None,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from lhmc.model.diagnostic import LhmcError
-from lhmc.platforms.dataworks.api.endpoint import Endpoint
+from lhmc.platforms.endpoint import Endpoint
 from lhmc.platforms.remote import NoMoreCallsError
 
 _DAILY_CAP = "Throttling.Api.Risk"

@@ -53,8 +53,9 @@ class Pipelines:
     def publish(self, object_id: str, draft: str, earlier: list[Pipeline], say: Say) -> None:
         """`draft` is a digest of what is saved. An earlier run of it is taken up: a person may have approved it."""
         purpose = f"lhmc {self._stage}: publish {draft}"
-        if earlier and earlier[0].description.startswith(purpose) and earlier[0].status in (*_OPEN, "Success"):
-            run_id = earlier[0].id
+        last = earlier[0] if earlier and earlier[0].create_time else None
+        if last and last.description.startswith(purpose) and last.status in (*_OPEN, "Success"):
+            run_id = last.id
         else:
             # Running by itself saves two calls a stage. A server that does not know the option ignores it.
             auto = {"RunMode": "Auto", "AutoRunUntilStage": "PROD"} if self._stage == "prod" else {}

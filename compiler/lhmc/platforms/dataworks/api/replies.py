@@ -30,7 +30,7 @@ class Script(Reply):
     path: str = ""
 
 
-class Listed(Identified, kw_only=True):
+class Summary(Identified, kw_only=True):
     name: str
     description: str = ""
     script: Script = field(default_factory=Script)
@@ -38,6 +38,7 @@ class Listed(Identified, kw_only=True):
 
 class Saved(Identified, kw_only=True):
     spec: str
+    modify_time: int = 0
     workflow_id: int | None = None
     task_id: int | None = None
     """Like `workflow_id`, the scheduler's id: there once the object has been published."""

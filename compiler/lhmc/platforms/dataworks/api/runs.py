@@ -117,8 +117,8 @@ class ManualRun:
         return NodeRun(task.task_name, task.status, failed=True, log=log)
 
 
-def published_tasks(client: Client, workflow_id: int, side: str) -> list[replies.Task]:
-    return client.read("GetWorkflow", "Workflow", replies.Scheduled, Id=workflow_id, EnvType=side).tasks
+def published_tasks(client: Client, workflow_id: int, stage: str) -> list[replies.Task]:
+    return client.read("GetWorkflow", "Workflow", replies.Scheduled, Id=workflow_id, EnvType=stage.capitalize()).tasks
 
 
 def _timing(request: RunRequest, now: datetime) -> tuple[str, dict[str, Any]]:
@@ -126,8 +126,10 @@ def _timing(request: RunRequest, now: datetime) -> tuple[str, dict[str, Any]]:
     start = request.start_at.astimezone(now.tzinfo) if request.start_at else now
     day_before = start.date() - timedelta(days=1)
     business_date = request.business_date or day_before
-    if request.start_at is None or start <= now:
+    if request.start_at is None:
         return business_date.isoformat(), {}
+    if start < now:
+        raise UsageError(f"the start time, {start:%Y-%m-%d %H:%M:%S %z}, has passed", "leave it out to start now")
     if business_date != day_before and (start.date() != now.date() or business_date > day_before):
         raise UsageError(
             f"DataWorks cannot start on {start:%Y-%m-%d} a run for the business date {business_date}",
