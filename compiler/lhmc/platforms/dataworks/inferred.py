@@ -39,9 +39,22 @@ FACTS = {
         "`NoneAuto` on an event or manual workflow means the same as `Normal`.",
         "The content of a jar or archive is a key into the server's storage, not the file.",
     ),
+    "API": (
+        "ImportWorkflowDefinition takes event workflows too. They are listed under CycleWorkflow or ManualWorkflow.",
+        "Update actions take a changed field whole, and an empty value clears a field, a list or a node's edges.",
+        "CreateNode in a loop does not add the loop's start and end by itself, and GetNode of a loop returns its body.",
+        "Move actions take `/` for the top folder. Renaming and moving keep the id.",
+        "A pipeline stage whose code or name says review or approval waits for a person. The first stage that deploys "
+        "in standard mode is `DEV`, and abolishing the run afterwards leaves the dev side as it is.",
+        "The item of the last successful pipeline run holds the document that production runs.",
+        "A selection of a manual workflow is sent as IncludeTaskIds, RootTaskIds and ExcludeTaskIds, and a start time "
+        "as a daily RunPolicy.",
+        "`Throttling.Api.Risk` means the daily cap, as in the 2020 API. The shared resource group is in no listing.",
+    ),
     "LHM's own package": (
         f"The report is a spreadsheet named `{REPORT_NAME}`, in any folder.",
         "Its node sheet gives each node's id, name and type, and its workflow by id, name or path.",
+        "A comma within a parameter's value needs no escape. A shell's list is the one parameter `-`.",
         "The Chinese headers of the node sheet's editable columns.",
         "A script belongs to the node whose id follows the last `#` of its name.",
     ),

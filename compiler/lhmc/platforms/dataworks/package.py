@@ -19,7 +19,7 @@ _MAX_STEM_BYTES = 120
 
 def package(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Package:
     writer = Writer(workspace, lambda ref: (workspace.objects.get(ref[1]) or estate.objects[ref]).id)
-    stems = _stems(workspace.top_level)
+    stems = file_stems(workspace.top_level)
     tasks = sorted((each for each in chosen if isinstance(each, Task)), key=lambda each: each.address)
     members = ((f"{workspace.name}/{stems[each.address]}.json", encode(writer.document(each))) for each in tasks)
     others = [each for each in chosen if not isinstance(each, Task)]
@@ -38,7 +38,7 @@ def package(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> P
     return Package(members, sorted(beside), [note] if others else [])
 
 
-def _stems(tops: Sequence[Object]) -> dict[str, str]:
+def file_stems(tops: Sequence[Object]) -> dict[str, str]:
     """File names that every system accepts and tells apart, whichever of the objects are chosen."""
 
     def folded(each: Object) -> tuple[str, str]:

@@ -29,3 +29,5 @@ LOOPS = {
     DO_WHILE: Loop("do-while", "CONTROLLER_CYCLE_START", "CONTROLLER_CYCLE_END", "while"),
 }
 WITH_BLOCK = frozenset((BRANCH, JOIN, SUB_PROCESS, *LOOPS))
+SCRIPTED = (ASSIGNMENT, LOOPS[DO_WHILE].end)
+"""Their code is in one of several languages."""

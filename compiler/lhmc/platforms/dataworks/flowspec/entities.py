@@ -1,5 +1,6 @@
 """One entry to one object of the model."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -71,7 +72,7 @@ def read_node(entry: Entry, values: Values, node_type: NodeType, top: Task | Non
     _read_typed(document, values, node_type)
     values["cu"] = values["cu"] or None
     _read_block(document, values, node_type.name, content, links)
-    _read_code(values, node_type, content)
+    values |= read_code(node_type, content)
     return Node(**values, flowspec=remaining(document))
 
 
@@ -83,7 +84,7 @@ def read_file(entry: Entry, values: Values, node_type: NodeType) -> Resource | F
         check_entity(document)
         values |= read_function(document)
     else:
-        values |= read_resource(document, node_type.command, content)
+        values |= read_resource(document, node_type.command, content and clean_code(content))
     of = Function if entry.kind == "function" else Resource
     values |= fields("dataworks", of).read(document)
     take(document, "runtimeResource.resourceGroupId")
@@ -152,7 +153,7 @@ def _content(document: Document) -> str | None:
     content, code = take(document, "script.content"), take(document, "script.code")
     content = code if content is None else content
     if content is None or isinstance(content, str):
-        return content and clean_code(content)
+        return content
     return msgspec.json.format(msgspec.json.encode(content)).decode() if content else None
 
 
@@ -168,7 +169,7 @@ def _read_typed(document: Document, values: Values, node_type: NodeType) -> None
         values["language"] = values["language"] or node_type.language
     if values["datasource"] is None:
         document.pop("datasource", None)
-    values["datasource_type"] = (values["datasource"] and values["datasource_type"]) or node_type.datasource_type
+    values["datasource_type"] = values["datasource"] and (values["datasource_type"] or node_type.datasource_type)
 
 
 def _read_block(document: Document, values: Values, command: str, content: str | None, links: Links) -> None:
@@ -185,23 +186,19 @@ def _read_block(document: Document, values: Values, command: str, content: str |
         values["max_iterations"] = values["max_iterations"] or None
 
 
-def _read_code(values: Values, node_type: NodeType, content: str | None) -> None:
-    if node_type.name in commands.GENERATED_CODE or (node_type.name, content) == (
-        commands.VIRTUAL,
-        _VIRTUAL_PLACEHOLDER,
-    ):
-        return
+def read_code(node_type: NodeType, content: str | None) -> Values:
+    """The fields of a node that follow from its content, or from the lack of it."""
     if content is None:
-        values["partial"] = () if node_type.variables == "none" else ("code",)
-        return
-    values["code"] = content if content or node_type.needs_code else None
+        return {"partial": () if node_type.variables == "none" else ("code",)}
+    code = clean_code(content)
+    if node_type.name in commands.GENERATED_CODE or (node_type.name, code) == (commands.VIRTUAL, _VIRTUAL_PLACEHOLDER):
+        return {}
     if node_type.name == commands.DI:
-        values["di"] = read_job(content)
-    elif node_type.name in (commands.ASSIGNMENT, commands.LOOPS[commands.DO_WHILE].end) and content.startswith("{"):
+        return {"code": code, "di": read_job(code)}
+    if node_type.name in commands.SCRIPTED and code.startswith("{"):
         # The old console wrapped the code and its language in JSON.
-        try:
-            wrapped = msgspec.json.decode(content, type=_Wrapped)
-        except msgspec.DecodeError:
-            return
-        values["code"] = clean_code(wrapped.content)
-        values["language"] = _WRAPPED_LANGUAGES.get(wrapped.language, wrapped.language)
+        with suppress(msgspec.DecodeError):
+            wrapped = msgspec.json.decode(code, type=_Wrapped)
+            language = _WRAPPED_LANGUAGES.get(wrapped.language, wrapped.language)
+            return {"code": clean_code(wrapped.content), "language": language}
+    return {"code": code if code or node_type.needs_code else None}

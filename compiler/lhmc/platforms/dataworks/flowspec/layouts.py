@@ -70,6 +70,11 @@ def entries(document: Document, notes: list[str]) -> list[Entry]:
     return found
 
 
+def folder_of(path: str, name: str) -> str:
+    """A path should end in the name. In early files it ends in a file's name instead."""
+    return path.removesuffix(name).strip("/") if f"/{path}".endswith(f"/{name}") else path.rpartition("/")[0]
+
+
 def outside_its_container(entry: Entry) -> str:
     return (
         f'"{entry.name}" is a node inside {entry.container}, which is not here; {_ONE_NODE.format("workflow or loop")}'

@@ -15,7 +15,7 @@ from lhmc.platforms.base import index_types
 from lhmc.platforms.dataworks.flowspec.commands import LOOPS
 from lhmc.platforms.dataworks.flowspec.edges import Links, node_outputs
 from lhmc.platforms.dataworks.flowspec.entities import read_file, read_node, read_workflow
-from lhmc.platforms.dataworks.flowspec.layouts import Entry, entries, outside_its_container
+from lhmc.platforms.dataworks.flowspec.layouts import Entry, entries, folder_of, outside_its_container
 from lhmc.platforms.dataworks.flowspec.versions import normalised
 
 _TOO_DEEP = "it nests too deeply, or refers to itself"
@@ -28,6 +28,11 @@ class Reading(Struct, frozen=True):
     notes: list[str]
     declared: list[NodeType]
     """The types that the workspace did not know."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What `workspace.yaml` has to say for them."""
+        return {"node_types": {each.name: {} for each in self.declared}} if self.declared else {}
 
 
 def read_documents(documents: Mapping[str, Any], workspace: Workspace, known: Mapping[str, Dependency] = {}) -> Reading:
@@ -172,10 +177,7 @@ class _Attempt:
         values: dict[str, Any] = {"environment": self._environment.name, "address": address, "parent": parent}
         values |= {"name": entry.name, "id": entry.id or derive_id(project, address)}
         if parent is None:
-            named = f"/{entry.path}".endswith(f"/{entry.name}")
-            values["folder"] = (
-                entry.path.removesuffix(entry.name).strip("/") if named else entry.path.rpartition("/")[0]
-            )
+            values["folder"] = folder_of(entry.path, entry.name)
         if entry.kind == "workflow" and entry.apart and (self.refused or not entry.members):
             # Its nodes may be missing, and importing it without them would erase them.
             values["partial"] = ("dependencies",)
