@@ -1,14 +1,18 @@
 """Lift a mapping out of a file with its comments and layout, to set it down somewhere else."""
 
 import re
+from textwrap import dedent
 from typing import Any
 
 from lhmc.model.diagnostic import KeyPath
-from lhmc.source.yaml.document import Document
+from lhmc.source.yaml.document import Document, parse
 from lhmc.source.yaml.edits import value_at
-from lhmc.source.yaml.emitter import Excerpt
+from lhmc.source.yaml.emitter import Excerpt, emit, indented
 from lhmc.source.yaml.layout import AliasNode, MappingNode, Node, SequenceNode
+from lhmc.source.yaml.scalars import same
 from lhmc.source.yaml.splicer import Lines, terminated
+
+_OF_THE_FILE = re.compile(r"(?m)^(?:# *yaml-language-server:|%YAML|---|\.\.\.).*\n")
 
 
 def excerpt(document: Document, path: KeyPath) -> Any:
@@ -21,8 +25,12 @@ def excerpt(document: Document, path: KeyPath) -> Any:
             return data
         parent, (key, node) = node, node.entries[step]
         floor = max((value.end for _, value in parent.entries.values() if value.end < key.start), default=floor)
-    if key is None or not isinstance(data, dict) or _uses_anchors(node):
+    if not isinstance(data, dict) or _uses_anchors(node):
         return data
+    if key is None:
+        whole = Excerpt(data)
+        whole.after = "\n" + indented(_OF_THE_FILE.sub("", text.replace("\r\n", "\n")).strip("\n") + "\n", 2)
+        return whole
     lines = Lines(text)
     column = lines.column(key.start)
     margin = re.compile(f"(?m)^ {{0,{column}}}")
@@ -31,6 +39,17 @@ def excerpt(document: Document, path: KeyPath) -> Any:
     result.above = margin.sub("", text[lines.above(key.start, floor) : lines.start(key.start)].replace("\r\n", "\n"))
     result.after = f"{first}\n{margin.sub('', rest)}"
     return result
+
+
+def as_file(data: Any) -> str:
+    """The text of a file that holds just this."""
+    if isinstance(data, Excerpt):
+        comment, _, lines = data.after.partition("\n")
+        text = data.above + (comment.strip() and comment.strip() + "\n") + dedent(lines)
+        document = parse("", text)
+        if not document.diagnostics and same(document.data, data):
+            return text
+    return emit(data)
 
 
 def _uses_anchors(node: Node) -> bool:

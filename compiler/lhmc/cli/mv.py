@@ -1,0 +1,44 @@
+"""`lhmc mv`."""
+
+from typing import Annotated
+
+import typer
+
+from lhmc.cli import common, edits
+from lhmc.report.changes import Format
+
+app = typer.Typer()
+
+
+@app.command(
+    epilog="""\b
+Examples:
+  lhmc mv sales/orders/load load_orders         rename a node
+  lhmc mv sales/orders/load sales/nightly       move it into another workflow
+  lhmc mv sales/orders sales/daily_orders       rename a workflow
+  lhmc mv sales/orders --folder finance/daily   move it to another folder
+"""
+)
+def mv(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The address of a node or workflow.")],
+    new: Annotated[
+        str | None, typer.Argument(metavar="[NEW]", help="Its new name or address, or a workflow to move into.")
+    ] = None,
+    folder: Annotated[
+        str | None, typer.Option("--folder", metavar="FOLDER", help="Its new folder; / is the top.")
+    ] = None,
+    dry_run: edits.DryRun = False,
+    form: edits.EditFormat = Format.text,
+) -> None:
+    """Rename or move a node or workflow.
+
+    It keeps its identity on the platform and its outputs, and every reference to it is rewritten.
+    """
+    from lhmc.compile import compile_estate
+    from lhmc.editing.moving import propose_move
+    from lhmc.source.tree import WorkTree
+
+    root = common.root()
+    with common.progress("moving"):
+        proposal = propose_move(compile_estate(WorkTree(root)), old, new, folder)
+    edits.finish(root, proposal, dry_run=dry_run, form=form)

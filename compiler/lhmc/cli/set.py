@@ -1,0 +1,59 @@
+"""`lhmc set`."""
+
+from typing import Annotated
+
+import typer
+
+from lhmc.cli import common, edits
+from lhmc.model.diagnostic import UsageError
+from lhmc.report.changes import Format
+
+app = typer.Typer()
+
+
+@app.command(
+    "set",
+    epilog="""\b
+Examples:
+  lhmc set -s 'sales/**' --where type=ODPS_SQL owner=1001 'parameters.dt=${yyyymmdd}'
+  lhmc set -s sales/orders/load --env dev scheduling_type=SKIP
+  lhmc set -s 'sales/orders/*' --unset timeout --dry-run
+""",
+)
+def set_values(
+    pairs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="KEY=VALUE...", help="Dotted keys reach inside: di.cu=1. KEY=null is no value at all."),
+    ] = None,
+    patterns: common.Select = None,
+    where: common.Where = None,
+    env: common.Env = None,
+    unset: Annotated[
+        list[str] | None, typer.Option("--unset", metavar="KEY", help="Remove a key, so that its default applies.")
+    ] = None,
+    replace_templates: Annotated[
+        bool, typer.Option("--replace-templates", help="Also replace templates that differ between environments.")
+    ] = False,
+    dry_run: edits.DryRun = False,
+    form: edits.EditFormat = Format.text,
+) -> None:
+    """Change properties of many objects, keeping comments and layout.
+
+    With --env only that environment changes. Nothing is written unless the result is valid.
+    """
+    from lhmc.compile import compile_estate
+    from lhmc.editing.setting import parse_settings, propose_settings
+    from lhmc.source.tree import WorkTree
+
+    settings = parse_settings(pairs or (), unset or ())
+    if not patterns and not where:
+        raise UsageError("say what to change, with -s or --where", "-s '**' selects everything")
+    root = common.root()
+    with common.progress("editing"):
+        compiled = compile_estate(WorkTree(root))
+        if not compiled.loaded.unreadable:
+            common.known_environment(compiled.estate, env)
+        proposal = propose_settings(
+            compiled, settings, env, patterns or (), where or (), replace_templates=replace_templates
+        )
+    edits.finish(root, proposal, dry_run=dry_run, form=form)

@@ -1,0 +1,201 @@
+"""`lhmc mv`: new names and places, with identity, outputs and references kept."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from lhmc.compile import Compiled
+from lhmc.editing import identity
+from lhmc.editing.assignments import Assignment, Writer
+from lhmc.editing.destination import Move, Renaming, by_address
+from lhmc.editing.detach import detach, needs_detaching
+from lhmc.editing.file_names import safe
+from lhmc.editing.literal import literal
+from lhmc.editing.references import rewrite_references
+from lhmc.editing.rewrite import Rewrite
+from lhmc.editing.scripts import exists, relocate_scripts
+from lhmc.model.diagnostic import KeyPath, LhmcError
+from lhmc.model.objects import Object, Ref
+from lhmc.source.origin import Layer
+from lhmc.source.yaml.edits import Delete, Rename, Set
+from lhmc.source.yaml.excerpt import as_file, excerpt
+from lhmc.timing.el import nodes_used
+
+__all__ = ["Move", "move"]
+
+
+def move(compiled: Compiled, moves: Sequence[Move]) -> Rewrite:
+    """The files after all the moves, which are within their workspaces. Nothing is checked or written."""
+    rewrite = Rewrite(compiled)
+    objects = by_address(compiled)
+    expanded: dict[tuple[str, KeyPath], list[Object]] = {}
+    for member in (objects[each.old][0] for each in moves if each.old != each.new):
+        if needs_detaching(rewrite, member):
+            home = compiled.origins.of(member).home
+            expanded.setdefault((home.document.file, home.path), []).append(member)
+    for members in expanded.values():
+        detach(rewrite, members)
+    _Mover(rewrite, _with_all_enabled(rewrite.compiled() if expanded else compiled), moves).run()
+    return rewrite
+
+
+def _with_all_enabled(compiled: Compiled) -> Compiled:
+    """A disabled object is in no estate, yet its id, script and references must be right on the day it is enabled."""
+    if not any(unit.disabled for unit in compiled.loaded.work.units.values()):
+        return compiled
+    trial = Rewrite(compiled)
+    for file, parsed in compiled.loaded.work.parsed.items():
+        if parsed.checked and parsed.document and "enabled" in parsed.document.text:
+            paths = (path for path, _ in _scalars(parsed.document.data) if path[-1] == "enabled")
+            trial.add(file, *(Set(path, True) for path in paths if not {"vars", "expand", "parameters"} & {*path}))
+    return trial.compiled()
+
+
+def _scalars(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    if not isinstance(data, dict | list):
+        yield path, data
+        return
+    for step, value in data.items() if isinstance(data, dict) else enumerate(data):
+        yield from _scalars(value, (*path, step))
+
+
+def _name(address: str) -> str:
+    return address.rpartition("/")[2].replace("%2F", "/")
+
+
+class _Mover:
+    def __init__(self, rewrite: Rewrite, everything: Compiled, moves: Sequence[Move]) -> None:
+        self._rewrite = rewrite
+        self._everything = everything
+        self._moves = moves
+        self._renaming = Renaming(moves)
+        self._objects = by_address(everything)
+        self._files = {each.old: self._new_file(each) for each in moves if self._holder(each) is None}
+        """The file of each object that ends up at the top level."""
+
+    def run(self) -> None:
+        rewrite, everything = self._rewrite, self._everything
+        rewrite.settle()
+        assignments = rewrite_references(rewrite, everything, self._renaming)
+        Writer(rewrite, everything.origins.by_ref).write([*assignments, *self._kept()])
+        relocate_scripts(rewrite, everything, self._new_folders())
+        for each in self._moves:
+            self._rename_in_expressions(each)
+            self._edit_top_level_keys(each)
+        # Blocks are lifted with the edits above made, and all before the first is set down.
+        rewrite.settle()
+        lifted = {each.old: self._lift(each) for each in self._moves if self._leaves(each)}
+        for each in self._moves:
+            self._place(each, lifted.get(each.old))
+        for old, new in self._files.items():
+            if old not in lifted and new != (file := self._home(old).document.file):
+                rewrite.move(file, new)
+
+    def _home(self, address: str) -> Layer:
+        return self._everything.origins.of(self._objects[address][0]).home
+
+    def _holder(self, each: Move) -> str | None:
+        """The old address of the workflow or loop that it goes into."""
+        holder = self._renaming.back(each.new.rpartition("/")[0])
+        if holder == each.old or holder.startswith(each.old + "/"):
+            raise LhmcError(f'"{each.old}" cannot move into itself')
+        return holder if holder in self._objects else None
+
+    def _leaves(self, each: Move) -> bool:
+        return self._holder(each) != self._objects[each.old][0].parent
+
+    def _folder(self, each: Move) -> str:
+        member = self._objects[each.old][0]
+        return self._everything.estate.workspace_of(member).top(member).folder if each.folder is None else each.folder
+
+    def _new_file(self, each: Move) -> str:
+        member, old = self._objects[each.old][0], self._home(each.old).document.file
+        steps = old.split("/")
+        if member.parent is not None:
+            steps[2] = "nodes"
+        if member.parent is not None or each.folder is not None:
+            steps[3:-1] = [safe(part) for part in self._folder(each).split("/") if part]
+        if each.new != each.old:
+            steps[-1] = safe(_name(each.new)) + posixpath.splitext(old)[1]
+        new = "/".join(steps)
+        leaving = {
+            self._home(other.old).document.file.casefold() for other in self._moves if not self._home(other.old).path
+        }
+        if new.casefold() not in leaving and exists(self._rewrite.before.tree, new):
+            raise LhmcError(f"{new} already exists, in this or another letter case", "choose another name or folder")
+        return new
+
+    def _new_folders(self) -> dict[Ref, str]:
+        folders: dict[Ref, str] = {}
+        for each in self._moves:
+            holder = self._holder(each)
+            file = self._home(holder).document.file if holder else self._files[each.old]
+            file = self._files.get("/".join((holder or "").split("/")[:2]), file)
+            if posixpath.dirname(file) != posixpath.dirname(self._home(each.old).document.file):
+                for member in self._objects[each.old]:
+                    inside = self._everything.estate.workspace_of(member).inside(member.address)
+                    folders |= {part.ref: posixpath.dirname(file) for part in (member, *inside)}
+        return folders
+
+    def _kept(self) -> Iterator[Assignment]:
+        for address, members in self._objects.items():
+            if self._renaming(address) != address:
+                yield from identity.pinned_ids(self._everything, members)
+        for each in self._moves:
+            members, stands_alone = self._objects[each.old], self._holder(each) is None
+            if members[0].parent is None and (not stands_alone or _name(each.new) != members[0].name):
+                yield from identity.kept_outputs(self._everything, members)
+            elif members[0].parent is not None and stands_alone:
+                yield from identity.kept_timing(self._everything, members)
+
+    def _rename_in_expressions(self, each: Move) -> None:
+        """`Job.getNodeStatus("name")` refers to a sibling."""
+        member, home = self._objects[each.old][0], self._home(each.old)
+        if member.parent is None or self._leaves(each) or "getNode" not in home.document.text:
+            return
+        for path, old in _scalars(self._rewrite.document(home.document.file).data):
+            text = old
+            for use in reversed(nodes_used(old)) if isinstance(old, str) else ():
+                if use.node == member.name:
+                    text = text[: use.offset] + _name(each.new) + text[use.offset + use.length :]
+            if text is not old:
+                self._rewrite.add(home.document.file, Set(path, text))
+
+    def _edit_top_level_keys(self, each: Move) -> None:
+        """`name` and `folder` say what a file's path cannot, and an inner node has no timing of its own."""
+        home = self._home(each.old)
+        file = home.document.file
+        if self._holder(each) is not None:
+            blocks = [(), *(("environments", name) for name in home.data.get("environments") or ())]
+            paths = [(*block, key) for block in blocks for key in (*identity.TIMING, "name", "folder")]
+            self._rewrite.add(file, *(Delete(path, keep=0) for path in paths if not home.path))
+            return
+        *folder, name = self._files[each.old].split("/")[3:]
+        keys = {"name": (_name(each.new), name.rpartition(".")[0])} if each.new != each.old else {}
+        if each.folder is not None or home.path:
+            keys["folder"] = (self._folder(each), "/".join(folder))
+        for key, (value, implied) in keys.items():
+            path = (*home.path, key)
+            self._rewrite.add(file, Delete(path) if value == implied else Set(path, literal(value), tuple(home.data)))
+
+    def _lift(self, each: Move) -> Any:
+        home = self._home(each.old)
+        return excerpt(self._rewrite.document(home.document.file), home.path)
+
+    def _place(self, each: Move, block: Any) -> None:
+        rewrite, home, holder = self._rewrite, self._home(each.old), self._holder(each)
+        file, name = home.document.file, literal(_name(each.new))
+        if block is None:
+            if home.path and _name(each.new) != _name(each.old):
+                rewrite.add(file, Rename(home.path, name))
+            return
+        if home.path:
+            rewrite.add(file, Delete(home.path, with_comments=True))
+        else:
+            rewrite.put(file, None)
+        if holder is None:
+            newline = "\r\n" if "\r\n" in home.document.text else "\n"
+            rewrite.put(self._files[each.old], as_file(block).replace("\n", newline).encode())
+        else:
+            there = self._home(holder)
+            rewrite.add(there.document.file, Set((*there.path, "nodes", name), block))
