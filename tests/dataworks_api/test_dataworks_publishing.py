@@ -152,7 +152,7 @@ def test_what_something_depends_on_is_not_deleted(project, deployer):
 
 def test_pull_links_objects_and_names_drafts_that_production_does_not_run(fake, project, deployer):
     orders = deployer.deploy(workflow())
-    report = node("report", schedule=NIGHTLY, depends_on=(Dependency(output=orders[2].id),))
+    report = node("report", folder="team/daily/fix", schedule=NIGHTLY, depends_on=(Dependency(output=orders[2].id),))
     for unit in (workflow("fix", MANUAL, description="By hand"), workflow("edited"), workflow("off"), (report,)):
         deployer.deploy(unit)
     deployer.deploy(resource())

@@ -18,6 +18,7 @@ from dataworks_objects import (
 )
 from msgspec.structs import replace
 
+from fakes.dataworks import RefusalError
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.objects import Dependency, Event, Schedule, Variable
 from lhmc.platforms.dataworks.api.client import Client
@@ -242,6 +243,12 @@ def test_an_error_is_no_proof_of_absence(fake, deployer):
     fake.inject("refuse")
     with pytest.raises(LhmcError, match="GetWorkflowDefinition failed"):
         deployer.remote.read(Listed("workflow", top.name, top.id))
+
+
+@pytest.mark.parametrize("answer", ["error", RefusalError("9990040003", "Throttling.Resource")])
+def test_absence_is_found_out_whatever_error_stands_for_it(fake, deployer, answer):
+    fake.inject(answer, action="GetWorkflowDefinition", times=100)
+    assert deployer.remote.read(Listed("workflow", "gone", "7")) is None
 
 
 @pytest.mark.parametrize("kind", ["scheduled", "manual", "loop"])

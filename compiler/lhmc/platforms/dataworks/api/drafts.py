@@ -5,14 +5,15 @@ import hashlib
 import msgspec
 from msgspec import Struct
 
+from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Workspace
 from lhmc.platforms.dataworks.api.catalogue import NOUNS, Catalogue
 from lhmc.platforms.dataworks.api.client import Client
-from lhmc.platforms.dataworks.api.errors import ApiError, ForbiddenError
+from lhmc.platforms.dataworks.api.errors import ForbiddenError
 from lhmc.platforms.dataworks.api.replies import Saved, Summary
 from lhmc.platforms.dataworks.flowspec.reader import read_documents
 from lhmc.platforms.fields import Document
-from lhmc.platforms.remote import Listed, Unit
+from lhmc.platforms.remote import Listed, NoMoreCallsError, Unit
 
 
 class Fetched(Struct, frozen=True):
@@ -91,9 +92,9 @@ class Drafts:
         options = {"IncludeScriptContent": True} if listed.kind == "workflow" else {}
         try:
             return self._client.read(f"Get{noun}", noun, Saved, ProjectId=self._project_id, Id=listed.id, **options)
-        except ForbiddenError:
+        except (ForbiddenError, NoMoreCallsError):
             raise
-        except ApiError:
+        except LhmcError:
             # The code for "not found" is not documented, and a throttling code has been seen in its place.
             if any(each.id == listed.id for each in self._catalogue.listing(listed.kind)):
                 raise

@@ -1,16 +1,16 @@
 """Reading a whole project, and telling which drafts are not what production runs."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 from lhmc.model.estate import Estate, Workspace
-from lhmc.model.objects import Kind
+from lhmc.model.objects import Dependency, Kind
 from lhmc.platforms.base import Export
 from lhmc.platforms.dataworks.api.catalogue import Catalogue
 from lhmc.platforms.dataworks.api.drafts import Drafts, Fetched, completed
 from lhmc.platforms.dataworks.api.errors import ApiError
 from lhmc.platforms.dataworks.api.pipelines import Pipelines
-from lhmc.platforms.dataworks.flowspec.reader import known_links, read_documents
+from lhmc.platforms.dataworks.flowspec.reader import Reading, known_links, read_documents
 from lhmc.platforms.remote import Listed, Pulled
 
 READERS = 8
@@ -22,24 +22,29 @@ class Pulling:
         self._catalogue, self._drafts, self._pipelines, self._workspace = catalogue, drafts, pipelines, workspace
 
     def pull(self, wanted: Callable[[Listed], bool], estate: Estate) -> Pulled:
-        workflows = self._catalogue.listing("workflow")
-        others = [each for kind in _OTHERS for each in self._catalogue.listing(kind)]
-        # The listing of nodes has inner ones too, and only their paths tell them apart without a call for each.
-        containers = {_path(each) for each in workflows}
-        tops = [*workflows, *(each for each in others if each.kind != "node" or not _within(each.folder, containers))]
-        chosen = [each for each in tops if wanted(each)]
         with ThreadPoolExecutor(READERS) as pool:
-            found = dict(zip(chosen, pool.map(self._drafts.fetch, chosen), strict=True))
-            documents = {_label(each): fetched.document for each, fetched in found.items() if fetched}
-            reading = read_documents(documents, self._workspace, known_links(self._workspace, estate))
+            found = self._fetch(pool, ["workflow"], wanted)
+            # The listing of nodes has the workflows' too, and does not say so.
+            inner = {each.id for each in self._read(found).workspace.objects.values()}
+            found |= self._fetch(pool, _OTHERS, lambda each: each.id not in inner and wanted(each))
+            reading = self._read(found, known_links(self._workspace, estate))
             addresses = {top.id: top.address for top in reading.workspace.top_level}
-            read = [(each, fetched) for each, fetched in found.items() if fetched and each.id in addresses]
+            read = [(each, fetched) for each, fetched in found.items() if each.id in addresses]
             published = list(pool.map(lambda pair: self._is_published(*pair), read))
         unpublished = [addresses[each.id] for (each, _), same in zip(read, published, strict=True) if not same]
         return Pulled(
             Export(reading.workspace, [*reading.notes, *(f"{a}: left out: {b}" for a, b in reading.refused.items())]),
             sorted(unpublished),
         )
+
+    def _fetch(self, pool: Executor, kinds: Sequence[Kind], wanted: Callable[[Listed], bool]) -> dict[Listed, Fetched]:
+        chosen = [each for kind in kinds for each in self._catalogue.listing(kind) if wanted(each)]
+        fetched = zip(chosen, pool.map(self._drafts.fetch, chosen), strict=True)
+        return {listed: each for listed, each in fetched if each}
+
+    def _read(self, found: Mapping[Listed, Fetched], known: Mapping[str, Dependency] = {}) -> Reading:
+        documents = {f'the {each.kind} "{each.name}" ({each.id})': fetched.document for each, fetched in found.items()}
+        return read_documents(documents, self._workspace, known)
 
     def _is_published(self, listed: Listed, draft: Fetched) -> bool:
         """False where that cannot be shown."""
@@ -54,16 +59,3 @@ class Pulling:
         documents = (draft.document, completed(self._drafts.parse(spec, listed), draft.summary))
         saved, running = (read_documents({"": each}, self._workspace).workspace.objects for each in documents)
         return saved == running
-
-
-def _path(listed: Listed) -> str:
-    return f"{listed.folder}/{listed.name}".lstrip("/")
-
-
-def _label(listed: Listed) -> str:
-    return f"{listed.kind} {_path(listed)}"
-
-
-def _within(folder: str, containers: set[str]) -> bool:
-    parts = folder.split("/")
-    return any("/".join(parts[: end + 1]) in containers for end in range(len(parts)))
