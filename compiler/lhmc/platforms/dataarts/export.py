@@ -7,7 +7,7 @@ import msgspec
 
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Environment, Workspace
-from lhmc.model.objects import Node, Object, Ref, Workflow
+from lhmc.model.objects import Node, Object, Ref, Schedule, Workflow
 from lhmc.platforms.base import Export, index_types
 from lhmc.platforms.dataarts.inferred import WireNames
 from lhmc.platforms.dataarts.learning import learn
@@ -45,6 +45,11 @@ def read_export(files: Mapping[str, bytes], workspace: str) -> Export | None:
     notes += [
         f"{file}: left out, as no script node runs it" for file, each in scripts.items() if each["name"] not in used
     ]
+    for each in read:
+        if isinstance(each, Workflow) and each.schedule == Schedule("manual"):
+            file, job = found["job"][each.name]
+            if (job.get("schedule") or {}).get("type") != "EXECUTE_ONCE":
+                notes.append(f"{file}: it has no cron and no event, so it was read as a job that runs once")
     return as_export(workspace, environment, read, learnt, notes)
 
 

@@ -66,12 +66,16 @@ def _write_upstreams(workflow: Workflow, estate: Estate) -> Document:
 
 def take_schedule(job: Document, names: WireNames, find_job: FindJob) -> dict[str, Any]:
     """The workflow's `schedule`, `timezone` and `depends_on`. Upstreams that are not at hand stay in `job`."""
-    kind = take(job, "schedule.type")
+    kind = job.get("schedule", {}).get("type")
+    # The console keeps the settings of the kinds that are not chosen, where they have no effect.
+    for key in ("type", *({"cron", "event"} - {str(kind).lower()})):
+        take(job, f"schedule.{key}")
     if kind == "EVENT":
         return {"schedule": Schedule("event", event=_take_event(job, names))}
     if kind not in ("CRON", "EXECUTE_ONCE", None):
         raise ValueError(f'its schedule has the unknown type "{kind}"')
     if kind != "CRON" or not (expression := take(job, "schedule.cron.expression")):
+        take(job, "schedule.cron")
         return {"schedule": Schedule("manual")}
     zone = take(job, "schedule.cron.expressionTimeZone") or None
     start, end = take(job, "schedule.cron.startTime"), take(job, "schedule.cron.endTime")
