@@ -5,11 +5,11 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Dependency, Kind
-from lhmc.platforms.base import Export
 from lhmc.platforms.dataworks.api.catalogue import Catalogue
 from lhmc.platforms.dataworks.api.drafts import Drafts, Fetched, completed
 from lhmc.platforms.dataworks.api.errors import ApiError
 from lhmc.platforms.dataworks.api.pipelines import Pipelines
+from lhmc.platforms.dataworks.export import export_of
 from lhmc.platforms.dataworks.flowspec.reader import Reading, known_links, read_documents
 from lhmc.platforms.remote import Listed, Pulled
 
@@ -32,10 +32,7 @@ class Pulling:
             read = [(each, fetched) for each, fetched in found.items() if each.id in addresses]
             published = list(pool.map(lambda pair: self._is_published(*pair), read))
         unpublished = [addresses[each.id] for (each, _), same in zip(read, published, strict=True) if not same]
-        return Pulled(
-            Export(reading.workspace, [*reading.notes, *(f"{a}: left out: {b}" for a, b in reading.refused.items())]),
-            sorted(unpublished),
-        )
+        return Pulled(export_of(reading), sorted(unpublished))
 
     def _fetch(self, pool: Executor, kinds: Sequence[Kind], wanted: Callable[[Listed], bool]) -> dict[Listed, Fetched]:
         chosen = [each for kind in kinds for each in self._catalogue.listing(kind) if wanted(each)]

@@ -74,8 +74,7 @@ def _typed(wanted: Any, live: Any, node_type: NodeType, former: Object | None) -
     """The server has its own words for these, so the type's default is only lhmc's guess."""
     values = {}
     for key in ("datasource_type", "language"):
-        default = getattr(node_type, key)
-        guessed = getattr(wanted, key, False) == default and getattr(former, key, None) in (None, default)
+        guessed = {getattr(wanted, key, False), getattr(former, key, None)} <= {None, getattr(node_type, key)}
         if guessed and (
             node_type.name not in _ANY_LANGUAGE if key == "language" else wanted.datasource == live.datasource
         ):
