@@ -1,6 +1,6 @@
 """Two estates to the changes between them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from msgspec import structs, to_builtins
 
@@ -9,9 +9,10 @@ from lhmc.model.objects import Object, derive_id
 from lhmc.review.change import Change, PropertyChange
 from lhmc.review.difference import change, differences, plain_differences
 from lhmc.review.pairing import pair
+from lhmc.source.link import at_or_under
 
 
-def compare(before: Estate, after: Estate, *, unreadable: Collection[str] = ()) -> list[Change]:
+def compare(before: Estate, after: Estate, *, unreadable: set[str] | None = None) -> list[Change]:
     """Every object that changes, in the order of `after`, then the deletions.
 
     `unreadable` holds addresses or workspace names that one side could not read. Nothing at or below them is compared.
@@ -33,7 +34,7 @@ def compare(before: Estate, after: Estate, *, unreadable: Collection[str] = ()) 
             if found or not old:
                 changes.append(change(old, new, found))
     changes.extend(change(old, None, differences(old, None, before.workspace_of(old))) for old in deleted)
-    return [each for each in changes if not is_below(each.address, unreadable)] if unreadable else changes
+    return [each for each in changes if not at_or_under(each.address, unreadable)] if unreadable else changes
 
 
 def compare_settings(before: Estate, after: Estate) -> list[Change]:
@@ -43,13 +44,6 @@ def compare_settings(before: Estate, after: Estate) -> list[Change]:
         for new in after.workspaces
         if (old := before.workspace(new.environment.name, new.name)) and (found := tuple(_settings(old, new)))
     ]
-
-
-def is_below(address: str, addresses: Collection[str]) -> bool:
-    """Whether it is one of the addresses or workspace names, or inside one."""
-    while address and address not in addresses:
-        address = address.rpartition("/")[0]
-    return bool(address)
 
 
 def _has_derived_id(member: Object, estate: Estate) -> bool:

@@ -57,6 +57,14 @@ def plain_differences(name: str, before: Any, after: Any, depth: int = 1) -> Ite
         yield PropertyChange(name, before, after)
 
 
+def gained_and_lost(change: PropertyChange) -> tuple[list[Any], list[Any]] | None:
+    """For the two lists that are sets: `depends_on` and `outputs`."""
+    if change.name not in ("depends_on", "outputs"):
+        return None
+    before, after = ({repr(each): each for each in side or ()} for side in (change.before, change.after))
+    return [after[key] for key in after if key not in before], [before[key] for key in before if key not in after]
+
+
 def _action(old: Object | None, new: Object | None, names: set[str]) -> Action:
     if old is None or new is None:
         return "delete" if old else "create"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lhmc.model.diagnostic import LhmcError, UsageError
 
+_FACTS = ("--is-shallow-repository", "--show-object-format", "--git-common-dir", "--show-prefix")
 _DEEPEN = (
     "fetch the history: git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*' "
     "(in CI, set `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab)"
@@ -40,12 +41,12 @@ class Repository:
         self.root = root
         self._git = Git(root)
         try:
-            answer = self.text("rev-parse", "--is-shallow-repository", "--git-common-dir", "--show-prefix")
+            answer = self.text("rev-parse", *_FACTS)
         except GitError as error:
             if "not a git repository" not in error.stderr:
                 raise
             raise NoRepositoryError(f"{root} is in no git repository", "make one with `git init`") from None
-        shallow, directory, self.prefix = answer.split("\n", 2)
+        shallow, self.hash_name, directory, self.prefix = answer.split("\n", 3)
         self.shallow = shallow == "true"
         self.directory = root / directory
         """Where the objects are, which linked work trees share."""

@@ -1,0 +1,56 @@
+"""`lhmc diff`."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from lhmc.cli import common
+from lhmc.model.diagnostic import LhmcError
+from lhmc.report.changes import Format, render
+
+parse_time = datetime.fromisoformat
+app = typer.Typer()
+
+
+@app.command(
+    epilog="""\b
+Examples:
+  lhmc diff                                      HEAD against the work tree
+  lhmc diff main...                              what this branch changes
+  lhmc diff v1 v2 --env prod -s 'sales/**'
+  lhmc diff origin/main...HEAD --format markdown > comment.md
+"""
+)
+def diff(
+    revisions: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[A [B] | A..B | A...B]", help="The two sides, as `git diff` takes them."),
+    ] = None,
+    env: common.Env = None,
+    patterns: common.Select = None,
+    where: common.Where = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="When it would be published. By default, the time of the head commit."),
+    ] = None,
+    style: Annotated[Format, typer.Option("--format", case_sensitive=False, help="The output format.")] = Format.text,
+    exit_code: common.ExitCode = False,
+) -> None:
+    """Show what a change will do in production, riskiest first.
+
+    With one revision or none, the other side is the work tree. A...B starts from their merge base.
+    """
+    from lhmc.review import diff as engine
+
+    time = None if at is None else parse_time(at)
+    with common.progress("comparing"):
+        review = engine.diff(
+            common.root(), revisions or (), environment=env, patterns=patterns or (), where=where or (), at=time
+        )
+        text = render(review, style, colour=common.colour())
+    common.out(text)
+    if errors := review.problems.errors:
+        raise LhmcError("the head does not compile", diagnostics=errors)
+    if exit_code and (review.changes or review.partial):
+        raise typer.Exit(3)

@@ -1,0 +1,33 @@
+"""A review, in the format that was asked for."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lhmc.review.assess import Review
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+    html = "html"
+
+
+def render(review: "Review", form: str = Format.text, *, colour: bool = False) -> str:
+    """Escaped, and ending in a line break. Only text has colour."""
+    if form == Format.json:
+        from lhmc.report.changes_json import as_json
+
+        return as_json(review)
+    if form == Format.markdown:
+        from lhmc.report.changes_markdown import as_markdown
+
+        return as_markdown(review)
+    if form == Format.html:
+        from lhmc.report.changes_html import as_html
+
+        return as_html(review)
+    from lhmc.report.changes_text import as_text
+
+    return as_text(review, colour=colour)

@@ -1,0 +1,130 @@
+"""The review: changes with their risk, impact and timing, which every format draws."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from lhmc.model.diagnostic import Diagnostic
+from lhmc.model.estate import Estate
+from lhmc.model.objects import Ref
+from lhmc.review.change import Action, Change
+from lhmc.review.finding import Finding, findings
+from lhmc.review.forecast import Forecast, Forecaster
+from lhmc.review.grouping import Group, groups
+from lhmc.review.impact import Downstream, Impact
+from lhmc.review.risk import Reason, Risk
+from lhmc.review.words import listed, near
+
+TITLE = "Scheduling changes"
+# A whole walk for each of thousands of entries would be quadratic, so only the gravest get one.
+ENTRIES_COUNTED = 20
+NEAREST = 10
+
+
+class Problems(Struct, frozen=True):
+    """The head's diagnostics, by whether the base has them too."""
+
+    new: Sequence[Diagnostic] = ()
+    old: Sequence[Diagnostic] = ()
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [each for each in (*self.new, *self.old) if each.rule.severity == "error"]
+
+
+class Entry(Struct, frozen=True):
+    """One group of changes, as a person reads it."""
+
+    group: Group
+    risk: Risk
+    reasons: list[str]
+    impact: Impact
+    forecast: Forecast | None
+
+
+@dataclass(frozen=True)
+class Review:
+    """Each part is worked out when a format asks for it."""
+
+    changes: Sequence[Change]
+    """As they were compared, secrets included: a report shows `findings`."""
+    before: Estate
+    after: Estate
+    at: datetime
+    """When the changes are taken to be published. A naive time is read in each schedule's zone."""
+    title: str
+    notices: Sequence[str] = ()
+    """What a reader must know first, such as that the report is partial."""
+    footer: Sequence[str] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """More keys for the JSON."""
+    problems: Problems = Problems()  # noqa: RUF009
+    partial: bool = False
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return findings(self.changes, self.before, self.after, self.at)
+
+    @cached_property
+    def created(self) -> set[Ref]:
+        return {each.ref for each in self.changes if each.action == "create"}
+
+    @cached_property
+    def downstream(self) -> Downstream:
+        return Downstream(self.before, self.after, self.changes)
+
+    @cached_property
+    def forecast(self) -> Forecaster:
+        return Forecaster(self.before, self.after, self.at)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        found = groups(self.findings, self.before, self.after)
+        return [self._entry(group, None if at < ENTRIES_COUNTED else NEAREST) for at, group in enumerate(found)]
+
+    @cached_property
+    def totals(self) -> Counter[Action]:
+        """Objects by action. One that changes in several environments counts once."""
+        return Counter(action for action, _ in dict.fromkeys((each.action, each.address) for each in self.changes))
+
+    @cached_property
+    def impact(self) -> Impact:
+        """Of all the changes that can affect a run."""
+        return self.downstream.impact([each.change for each in self.findings if each.reasons[0].risk != "none"])
+
+    def _entry(self, group: Group, most: int | None) -> Entry:
+        lead = group.lead
+        risk = lead.reasons[0].risk
+        impact = self.downstream.impact(group.changes, most) if risk != "none" else Impact()
+        origin = lead.change.address if len(group.places) == 1 else ""
+        reasons = sentences(lead.reasons, origin, list(impact.owners), impact.complete)
+        return Entry(group, risk, reasons, impact, self.forecast(lead.change) if risk != "none" else None)
+
+
+def review(
+    changes: Sequence[Change],
+    before: Estate,
+    after: Estate,
+    at: datetime | None = None,
+    *,
+    title: str = TITLE,
+    notices: Sequence[str] = (),
+    footer: Sequence[str] = (),
+    extra: Mapping[str, Any] | None = None,
+) -> Review:
+    """The objects of each change must be in the two estates. Without `at`, times count from now."""
+    return Review(changes, before, after, at or datetime.now().astimezone(), title, notices, footer, extra or {})
+
+
+def sentences(reasons: Sequence[Reason], address: str, downstream: Sequence[str], complete: bool) -> list[str]:
+    """The reasons, naming the nodes downstream where they bear the consequence."""
+    names = ""
+    if downstream and any(each.consequence for each in reasons):
+        names = listed([near(address, each) for each in downstream], complete=complete)
+    texts = (each.text + (each.consequence.format(names) if names else "") for each in reasons)
+    return list(dict.fromkeys(texts))

@@ -1,0 +1,62 @@
+"""A change as a report may show it: without secrets, with its reasons."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct, structs
+
+from lhmc.model.estate import Estate
+from lhmc.model.objects import Ref, Task
+from lhmc.review.change import Change, PropertyChange
+from lhmc.review.handoff import handoffs
+from lhmc.review.lookalikes import lookalikes
+from lhmc.review.masking import masked_value
+from lhmc.review.patch import Patch, patch
+from lhmc.review.risk import Reason, reasons
+from lhmc.review.words import listed
+from lhmc.simulation.effect import stranded_by
+
+
+class Finding(Struct, frozen=True, gc=False):
+    change: Change
+    reasons: list[Reason]
+    """Gravest first."""
+    patch: Patch | None
+    hint: str
+
+
+def findings(changes: Sequence[Change], before: Estate, after: Estate, at: datetime) -> list[Finding]:
+    """Gravest first."""
+    hints, across = lookalikes(changes), handoffs(before, after, changes, at)
+    created = {each.ref for each in changes if each.action == "create"}
+    # A changed default repeats one property thousands of times.
+    safe: dict[str, PropertyChange] = {}
+    found = []
+    for change in changes:
+        properties, script = [], None
+        for each in change.properties:
+            if each.name == "code":
+                script = patch(each.before or "", each.after or "")
+                properties.append(PropertyChange("code", each.before and script.before, each.after and script.after))
+            else:
+                if (key := repr(each)) not in safe:
+                    safe[key] = PropertyChange(
+                        each.name, masked_value(each.name, each.before), masked_value(each.name, each.after)
+                    )
+                properties.append(safe[key])
+        shown = structs.replace(change, properties=tuple(properties))
+        why = [*reasons(shown), *across.get(change.ref, ()), *_first_day(change, after, created)]
+        found.append(Finding(shown, sorted(why, key=_rank), script, hints.get(change.ref, "")))
+    return sorted(found, key=lambda each: each.reasons[0].rank)
+
+
+def _rank(reason: Reason) -> int:
+    return reason.rank
+
+
+def _first_day(change: Change, after: Estate, created: set[Ref]) -> list[Reason]:
+    late = stranded_by(after, change.after, created) if created and isinstance(change.after, Task) else []
+    if not late:
+        return []
+    names = listed([each.address for each in late])
+    return [Reason("runs", f"it cannot start on its first day: it is immediate, but {names} will start the day after")]

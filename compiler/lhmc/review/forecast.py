@@ -1,0 +1,121 @@
+"""When a changed task runs before and after, with which values, and from when."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from lhmc.model.diagnostic import LhmcError
+from lhmc.model.estate import Estate, Workspace
+from lhmc.model.objects import Task
+from lhmc.review.change import Change
+from lhmc.review.masking import masked_value
+from lhmc.simulation.effect import Effect, takes_effect
+from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words
+from lhmc.simulation.values import parameter_values, written_parameters
+
+RUNS_SHOWN = 3
+_TIMING = ("schedule", "timezone")
+_SECOND = timedelta(seconds=1)
+
+
+class Runs(Struct, frozen=True):
+    schedule: str
+    """In words."""
+    times: tuple[NextRun, ...]
+    held: str | None
+    """PAUSE or SKIP, of the task or of its workflow."""
+
+
+class ValueChange(Struct, frozen=True):
+    name: str
+    before: str | None
+    after: str | None
+    unknown: tuple[str, ...]
+
+
+class Forecast(Struct, frozen=True):
+    before: Runs | None
+    after: Runs | None
+    """From the first run that has the change."""
+    effect: Effect
+    values: tuple[ValueChange, ...] = ()
+    """The parameters that change, as that run would have had them and as it will."""
+
+
+class Forecaster:
+    """For changes that are published at `at`. Thousands of tasks share a few schedules, so each is worked out once."""
+
+    def __init__(self, before: Estate, after: Estate, at: datetime) -> None:
+        self._before, self._after, self._at = before, after, at
+        self._known: dict[tuple[object, ...], Forecast] = {}
+
+    def __call__(self, change: Change) -> Forecast | None:
+        """None for what never runs, and where a side's errors leave nothing to work from."""
+        old = (self._before.workspace_of(change.before), change.before) if isinstance(change.before, Task) else None
+        new = (self._after.workspace_of(change.after), change.after) if isinstance(change.after, Task) else None
+        if not (old or new):
+            return None
+        keys = {each.key for each in change.properties}
+        only_datasource = keys == {"datasource"}
+        key = (old and _timing(*old), new and _timing(*new), change.action, only_datasource)
+        try:
+            if key not in self._known:
+                self._known[key] = self._runs(
+                    old, new, change.action != "update" and change.action != "rename", only_datasource
+                )
+            forecast = self._known[key]
+            if new and not keys.isdisjoint(("parameters", *_TIMING)):
+                return Forecast(forecast.before, forecast.after, forecast.effect, self._values(old, new, forecast))
+        except LhmcError:
+            return None
+        return forecast
+
+    def _runs(
+        self, old: tuple[Workspace, Task] | None, new: tuple[Workspace, Task] | None, anew: bool, only_datasource: bool
+    ) -> Forecast:
+        side = new or old
+        assert side
+        effect = takes_effect(*side, self._at, created=anew and bool(new), only_datasource=only_datasource)
+        if not new:
+            return Forecast(_runs(*side, self._at), None, Effect(effect.words, None, effect.unknown))
+        before, after = old and _runs(*old, self._at), _runs(*new, self._at)
+        if after != before and effect.first_run:
+            after = _runs(*new, effect.first_run.time - _SECOND)
+        return Forecast(before, after, effect)
+
+    def _values(
+        self, old: tuple[Workspace, Task] | None, new: tuple[Workspace, Task], forecast: Forecast
+    ) -> tuple[ValueChange, ...]:
+        first = forecast.effect.first_run
+        after = parameter_values(*new, first.time if first else self._at)
+        before, was_written = {}, {}
+        if old:
+            would = takes_effect(*old, self._at).first_run if forecast.before != forecast.after else first
+            before, was_written = parameter_values(*old, would.time if would else self._at), written_parameters(*old)
+        written = written_parameters(*new)
+        changes = []
+        for name in dict.fromkeys([*after, *before]):
+            was, now = before.get(name), after.get(name)
+            worked_out = (was and was.text, now and now.text)
+            as_written = (was_written.get(name), written.get(name))
+            # A constant's line among the properties says all there is to say.
+            if worked_out != as_written and (worked_out[0] != worked_out[1] or as_written[0] != as_written[1]):
+                shown = [masked_value(name, each.known) if each else None for each in (was, now)]
+                changes.append(ValueChange(name, shown[0], shown[1], now.unknown if now else ()))
+        return tuple(changes)
+
+
+def _timing(workspace: Workspace, task: Task) -> tuple[object, ...]:
+    """All that its runs depend on."""
+    top = workspace.scheduled_by(task)
+    calendar = str(top.flowspec.get("trigger"))
+    return (id(workspace), top.schedule, top.timezone, top.instance_mode, calendar, delay_of(task), _held(top, task))
+
+
+def _held(top: Task, task: Task) -> str | None:
+    return next((held for held in ("PAUSE", "SKIP") if held in (top.scheduling_type, task.scheduling_type)), None)
+
+
+def _runs(workspace: Workspace, task: Task, after: datetime) -> Runs:
+    times = tuple(next_runs(workspace, task, after, RUNS_SHOWN))
+    return Runs(schedule_words(workspace, task), times, _held(workspace.scheduled_by(task), task))

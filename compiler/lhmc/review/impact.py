@@ -1,0 +1,108 @@
+"""What lies downstream of changes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+
+from msgspec import Struct
+
+from lhmc.model.estate import Estate
+from lhmc.model.objects import Function, Node, Object, Ref, Task
+from lhmc.review.change import Change
+from lhmc.review.pairing import pair
+
+_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+
+
+class Impact(Struct, frozen=True):
+    """The nodes that exist on both sides and wait for some changes."""
+
+    owners: dict[str, str | None] = {}
+    """By each node's address, nearest first."""
+    complete: bool = True
+
+
+class Downstream:
+    """Every walk is lazy, so the first few of a long chain cost little."""
+
+    def __init__(self, before: Estate, after: Estate, changes: Sequence[Change]) -> None:
+        self._before, self._after, self._changes = before, after, changes
+
+    def of(self, changes: Sequence[Change]) -> Iterator[Task]:
+        """Nearest first. A task that waits for it both before and after may come twice."""
+        now = [each.ref for each in changes if isinstance(each.after, Task)]
+        # The graph that was is the only one to know who waited for a deleted task, or for a sender's old topic.
+        then = [
+            each.before.ref for each in changes if each.before and (not each.after or each.before.ref in self._senders)
+        ]
+        others = [each for each in changes if not isinstance(each.subject, Task)]
+        users = [task for each in others for task in self._users(each)]
+        found = self._after.graph.downstream([*now, *(task.ref for task in users)]) if now or users else iter(())
+        if not (then or users):
+            return found
+        return chain(users, found, map(self._as_now, self._before.graph.downstream(then) if then else ()))
+
+    def addresses(self, changes: Sequence[Change], most: int | None = None) -> list[str]:
+        found: dict[str, None] = {}
+        for task in self.of(changes):
+            found[task.address] = None
+            if len(found) == most:
+                break
+        return list(found)
+
+    def impact(self, changes: Sequence[Change], most: int | None = None) -> Impact:
+        """Looking no further than `most` tasks."""
+        walk = self.of(changes)
+        owners = {}
+        for task in islice(walk, most):
+            if isinstance(task, Node) and task.ref not in self._on_one_side and task.address not in owners:
+                estate = self._after if task.ref in self._after.objects else self._before
+                owners[task.address] = task.owner or estate.workspace_of(task).top(task).owner
+        return Impact(owners, next(walk, None) is None)
+
+    @cached_property
+    def _on_one_side(self) -> set[Ref]:
+        return {each.ref for each in self._changes if each.action in ("create", "delete")}
+
+    @cached_property
+    def _senders(self) -> set[Ref]:
+        return {sender.ref for sender, _ in self._before.events}
+
+    @cached_property
+    def _pairs(self) -> dict[Ref, Object]:
+        return pair(self._before, self._after)
+
+    def _as_now(self, task: Task) -> Task:
+        now = self._pairs.get(task.ref)
+        return now if isinstance(now, Task) else task
+
+    def _users(self, change: Change) -> list[Task]:
+        """The tasks of a workspace whose settings change, or those whose code names a resource or function."""
+        workspace = self._after.workspace(change.environment, change.address.partition("/")[0])
+        if workspace is None or change.subject is None:
+            return workspace.tasks if workspace else []
+        found: list[Task] = []
+        names = {each.name.casefold() for each in (change.before, change.after) if each}
+        for user in (
+            user
+            for name in sorted(names)
+            for user in self._mentions.get((change.environment, workspace.name, name), ())
+        ):
+            through = self._mentions.get((change.environment, workspace.name, user.name.casefold()), ())
+            found += [each for each in (through if isinstance(user, Function) else [user]) if isinstance(each, Task)]
+        return found
+
+    @cached_property
+    def _mentions(self) -> dict[tuple[str, str, str], list[Object]]:
+        """Who names each resource and function, from one pass over the code."""
+        members = chain(self._before.objects.values(), self._after.objects.values())
+        wanted = {each.name.casefold() for each in members if not isinstance(each, Task)}
+        mentions: dict[tuple[str, str, str], list[Object]] = {}
+        for user in self._after.objects.values():
+            text = (
+                " ".join(user.resources) if isinstance(user, Function) else user.code if isinstance(user, Node) else ""
+            )
+            for name in wanted.intersection(_NAME.findall((text or "").casefold())):
+                mentions.setdefault((user.environment, user.workspace, name), []).append(user)
+        return mentions

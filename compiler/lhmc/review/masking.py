@@ -1,0 +1,35 @@
+"""A secret that a change removes must not be printed by the report of that change."""
+
+from typing import Any
+
+from lhmc.checks.secrets import find_secrets, masked
+
+# A shorter one, such as "root", is also an ordinary word.
+_SHORTEST_REPEATED = 8
+_MOST_REPEATED = 1_000
+
+
+def masked_scripts(before: str, after: str) -> tuple[str, str]:
+    """Both without their secrets, line for line. What is a secret in one place is hidden in all."""
+    spans = (text[start:end] for text in (before, after) for start, end in find_secrets(text))
+    secrets = {line for span in spans for line in span.split("\n")}
+    if not secrets:
+        return before, after
+    before, after = masked(before), masked(after)
+    repeated = sorted(
+        (each for each in secrets if len(each) >= _SHORTEST_REPEATED), key=lambda each: (-len(each), each)
+    )
+    for secret in repeated[:_MOST_REPEATED]:
+        before, after = (text.replace(secret, "*" * len(secret)) for text in (before, after))
+    return before, after
+
+
+def masked_value(name: str, value: Any) -> Any:
+    """A plain value without its secrets. Its name may be what tells one, as in `parameters.password`."""
+    if isinstance(value, dict):
+        return {key: masked_value(key, each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [masked_value(name, each) for each in value]
+    if not isinstance(value, str):
+        return value
+    return masked(f'{name}="{masked(value)}"')[len(name) + 2 : -1]
