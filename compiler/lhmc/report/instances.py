@@ -17,7 +17,7 @@ _MOST_WAITS_NAMED = 5
 
 
 def as_json(simulation: Simulation) -> Iterator[str]:
-    recorder = Recorder()
+    recorder = Recorder(simulation.rows)
     yield '{\n  "format": 1'
     for key, nodes in (("instances", True), ("workflows", False)):
         rows = (row for row in simulation.rows if isinstance(row.task, Node) == nodes)
@@ -32,7 +32,7 @@ def as_json(simulation: Simulation) -> Iterator[str]:
 
 
 def as_text(simulation: Simulation) -> Iterator[str]:
-    recorder = Recorder()
+    recorder = Recorder(simulation.rows)
     listed = []
     for row in simulation.rows:
         if isinstance(row.task, Node):

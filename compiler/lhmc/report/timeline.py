@@ -53,7 +53,7 @@ def as_html(simulation: Simulation) -> str:
     stamps = [stamp for row in drawn for each in row.instances for stamp in (each.slot.stamp, each.earliest)]
     start, end = min([first.timestamp(), *stamps]), max([last.timestamp(), *stamps])
     scale = 100 / (end - start)
-    recorder = Recorder()
+    recorder = Recorder(drawn)
     groups: dict[Ref, Group] = {}
     for row in drawn:
         top = row.workspace.scheduled_by(row.task)

@@ -1,6 +1,6 @@
 """A simulation as plain records: what every format of `simulate` is drawn from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec import Struct
@@ -36,10 +36,13 @@ class Record(Struct, frozen=True, gc=False):
 class Recorder:
     """Thousands of nodes share a few times and values, so each is worked out once."""
 
-    def __init__(self) -> None:
+    def __init__(self, rows: Iterable[Row]) -> None:
+        # Each first node of a workflow repeats the workflow's edges. Refuse now, and not halfway through the output.
+        containers = (each.container for row in rows if _is_entry(row.task) for each in row.instances)
+        repeated = sum(len(each.waits) + len(each.waits_previous) for each in containers if each)
+        refuse_past(MAX_EDGES, repeated, "edges between instances")
         self._times: dict[tuple[int, object], str] = {}
         self._values: dict[object, list[tuple[dict[str, str], tuple[str, ...]]]] = {}
-        self._edges = 0
 
     def records(self, row: Row) -> Iterator[Record]:
         task = row.task
@@ -92,8 +95,6 @@ class Recorder:
         waits += [Wait(link.name, None, link.cycle) for link in outside]
         if sender := instance.sender:
             waits.append(Wait(sender.task.address, self._time(sender.slot.stamp, sender), "event"))
-        self._edges += len(waits)
-        refuse_past(MAX_EDGES, self._edges, "edges between instances")
         if inherits and (container := instance.container):
             waits += self._waits(container, _is_entry(container.task))
         return waits
