@@ -3,15 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import Literal, Protocol
-
-from msgspec import Struct
+from typing import Protocol
 
 from lhmc.deploy.checkout import Checkout
 from lhmc.deploy.identity import upstream_ids
 from lhmc.deploy.ledgers import ledgers_after
 from lhmc.deploy.lock import Lock
 from lhmc.deploy.order import Vertex, prerequisites
+from lhmc.deploy.outcome import Result, Status
 from lhmc.deploy.perform import EditedMeanwhileError, intent, perform
 from lhmc.deploy.plan import Plan, Step
 from lhmc.deploy.state import Ledger, State
@@ -23,29 +22,18 @@ FIRST_AT_ONCE, MOST_AT_ONCE = 4, 32
 """Each success allows one more step at once. Beginning with few, a day's small quota finishes some and not none."""
 WAKE_SECONDS = 5
 
-Status = Literal["published", "saved", "deleted", "recorded", "waiting", "failed", "skipped"]
-
-
-class Result(Struct, frozen=True):
-    address: str
-    action: str
-    status: Status
-    detail: str = ""
-    hint: str = ""
-
-    @property
-    def succeeded(self) -> bool:
-        return self.status not in ("waiting", "failed", "skipped")
-
 
 class Progress(Protocol):
+    def announce(self, words: str) -> None: ...
+
     def working(self, address: str, words: str) -> None: ...
 
-    def finished(self, result: Result) -> None: ...
+    def finished(self, step: Step, result: Result) -> None:
+        """A later result of a step corrects the earlier."""
 
 
 def apply(plan: Plan, checkout: Checkout, lock: Lock, base: Snapshot, state: State, progress: Progress) -> None:
-    """Every step ends in one call of `progress.finished`. Raises if the state cannot be written."""
+    """A failed step is a result. This raises only if the state cannot be written."""
     commit = checkout.commit
     actions = {step: step.action for step in plan.steps}
     originals = {step: step.item.record for step in plan.steps}
@@ -111,7 +99,7 @@ class _Run:
                     if self.interrupted:
                         raise
                     self.interrupted, self._halt = True, "interrupted"
-                    self._progress.working("interrupted", "finishing the steps under way")
+                    self._progress.announce("Finishing the steps that are under way, and beginning no more.")
         for step in self._succeeded:
             # In a ring of workflows, one must be saved before the platform has given the other its ids.
             if step.save and step.item.record and step.item.record.upstream != upstream_ids(step.item):
@@ -146,7 +134,7 @@ class _Run:
                 self._halt = "no more calls can be made"
         else:
             self._succeeded.append(step)
-            self._progress.finished(result)
+            self._progress.finished(step, result)
             self._release(step.item, "")
 
     def _release(self, vertex: Vertex, reason: str) -> None:
@@ -158,4 +146,4 @@ class _Run:
                 self._ready.append(later)
 
     def _report(self, step: Step, status: Status, detail: str, hint: str = "") -> None:
-        self._progress.finished(Result(step.item.address, self._actions[step], status, detail, hint))
+        self._progress.finished(step, Result(step.item.address, self._actions[step], status, detail, hint))

@@ -6,10 +6,10 @@ from pathlib import Path
 from lhmc.compile import compile_estate
 from lhmc.deploy.state import State, decode
 from lhmc.model.diagnostic import LhmcError
-from lhmc.review.compare import is_below
 from lhmc.review.words import listed
 from lhmc.source.branch import Snapshot, StateBranch
 from lhmc.source.git import Repository
+from lhmc.source.link import at_or_under
 from lhmc.source.tree import WorkTree
 
 
@@ -26,7 +26,8 @@ class _WatchedTree(WorkTree):
 
 
 class Checkout:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, environment: str | None) -> None:
+        """An error in another environment does not hold this one up."""
         self.repository = Repository(root)
         self.branch = StateBranch(self.repository)
         self.head = self.repository.head()
@@ -36,7 +37,8 @@ class Checkout:
                 "check out all of workspaces/, and narrow the command with --select",
             )
         self._tree = _WatchedTree(root)
-        self.estate = compile_estate(self._tree).require()
+        compiled = compile_estate(self._tree)
+        self.estate = compiled.require(environment if environment in compiled.estate.environments else None)
         self._ancestry: dict[str, bool] = {}
 
     def read_state(self) -> tuple[Snapshot, State]:
@@ -50,7 +52,7 @@ class Checkout:
         options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
         ignored = {name.rstrip("/") for name in self.repository.text("ls-files", *options).split("\0")}
         suspect = changed | ignored
-        used = {path for path in self._tree.used | self._tree.linked if is_below(path, suspect)}
+        used = {path for path in self._tree.used | self._tree.linked if at_or_under(path, suspect)}
         return sorted(used | {path for path in changed if path.startswith("workspaces/")})
 
     @property

@@ -65,7 +65,8 @@ def deploy(
             if lock.was_held:
                 raise
             obstacle = error
-            operator.working("lock", error.message)
+            if lock_timeout:
+                operator.announce(f"Waiting, since {error.message}")
     raise obstacle
 
 

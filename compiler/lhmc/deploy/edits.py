@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from lhmc.deploy.identity import resolved, write_of
 from lhmc.deploy.site import Item
 from lhmc.deploy.state import Record
-from lhmc.deploy.units import differences, path
-from lhmc.model.objects import Object
+from lhmc.deploy.units import differences, path, relinked
+from lhmc.model.objects import Dependency, Object
 from lhmc.platforms.remote import Unit
 from lhmc.review.change import Change
 
@@ -50,11 +50,7 @@ def _since(item: Item, record: Record, live: Unit) -> list[Change]:
         return edits
     if not live:
         return []
-    meant = resolved(item, record.pending)
-    # The server may have given the new objects other ids than those that were proposed.
-    ids, known = {member.address: member.id for member in live}, {member.id for member in live}
-    meant = tuple(each if each.id in known else replace(each, id=ids.get(each.address, each.id)) for each in meant)
-    differing = differences(live, site.remote.as_stored(write_of(site, meant, item.live)), site.workspace)
+    differing = differences(live, _meant(item, record), site.workspace)
     # What is missing has not been written yet, or was dropped by the server.
     unexplained = (
         replace(
@@ -67,6 +63,24 @@ def _since(item: Item, record: Record, live: Unit) -> list[Change]:
         if change.before
     )
     return _among(edits, [change for change in unexplained if change.properties])
+
+
+def _meant(item: Item, record: Record) -> Unit:
+    """What an unfinished deploy would have left, had it finished saving."""
+    site, live = item.site, item.held
+    if record.pending == record.seen:
+        return resolved(item, record.seen)
+
+    def follow(link: Dependency) -> Dependency:
+        gone = link.target and link.target not in site.estate.objects and link.target not in own
+        return replace(link, target=None, output=link.output or link.name) if gone else link
+
+    unit = resolved(item, record.pending, strictly=True)
+    own = {member.ref for member in unit}
+    # The server may have given the new objects other ids than those that were proposed.
+    ids, known = {member.address: member.id for member in live}, {member.id for member in live}
+    unit = tuple(each if each.id in known else replace(each, id=ids.get(each.address, each.id)) for each in unit)
+    return resolved(item, site.remote.as_stored(write_of(site, tuple(relinked(each, follow) for each in unit), live)))
 
 
 def _among(edits: Iterable[Change], differing: Sequence[Change]) -> list[Change]:

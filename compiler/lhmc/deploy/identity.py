@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from lhmc.deploy.concealing import revealed
 from lhmc.deploy.site import Item, Site
 from lhmc.deploy.units import differences, holding, links, outer_links, path, rebased, relinked
 from lhmc.model.estate import Estate
@@ -109,7 +110,7 @@ def resolved(item: Item, unit: Unit, *, strictly: bool = False) -> Unit:
             return replace(link, target=(site.workspace.environment.name, address), output=None)
         return link
 
-    return tuple(relinked(member, follow) for member in rebased(unit, site.workspace))
+    return tuple(relinked(member, follow) for member in revealed(rebased(unit, site.workspace), item.live or ()))
 
 
 def write_of(site: Site, unit: Unit, live: Unit | None) -> Write:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from lhmc.deploy.concealing import concealed
 from lhmc.deploy.identity import detached, learn_ids, own_ids, resolved, upstream_ids, wanted, write_of
 from lhmc.deploy.plan import Step
 from lhmc.deploy.site import Item, listed
@@ -21,10 +22,12 @@ def intent(step: Step, commit: str) -> Record | None:
     item, record = step.item, step.item.record
     if not step.calls_platform or _resumes(step):
         return record
-    pending = as_applied(detached(item.site, wanted(item))) if item.source else item.held
     base = record or Record(commit=commit, published=False)
+    # What is to be overwritten does not become lhmc's own, in case the deploy never gets to it.
+    seen = base.seen if step.edits or step.unowned else _storable(item, item.held)
+    pending = _storable(item, as_applied(detached(item.site, wanted(item)))) if item.source else seen or base.pending
     ids = base.ids | own_ids(item)
-    return replace(base, commit=commit, published=False, waiting=False, ids=ids, seen=item.held, pending=pending)
+    return replace(base, commit=commit, published=False, waiting=False, ids=ids, seen=seen, pending=pending)
 
 
 def perform(step: Step, commit: str, say: Say, *, publishing: bool) -> None:
@@ -91,7 +94,7 @@ def _save(item: Item, say: Say, *, publishing: bool) -> Unit:
     expected = site.remote.as_stored(write_of(site, unit, stored))
     wrong = differences(expected, resolved(item, stored, strictly=True), site.workspace)
     if wrong:
-        item.record = item.record and replace(item.record, seen=stored, ids=own_ids(item))
+        item.record = item.record and replace(item.record, seen=_storable(item, stored), ids=own_ids(item))
         named = "; ".join(map(_describe, wrong[:MAX_NAMED])) + ("; and more" if wrong[MAX_NAMED:] else "")
         raise LhmcError(
             f"it was not published, because the platform did not store what was sent: {named}",
@@ -107,10 +110,14 @@ def _describe(change: Change) -> str:
 
 
 def _done(item: Item, commit: str, seen: Unit, *, published: bool) -> Record:
-    applied = as_applied(item.source)
+    applied, seen = as_applied(item.source), _storable(item, seen)
     return Record(
         commit=commit, published=published, ids=own_ids(item), upstream=upstream_ids(item), applied=applied, seen=seen
     )
+
+
+def _storable(item: Item, unit: Unit) -> Unit:
+    return concealed(unit, {member.address: member for member in item.source})
 
 
 def _restore(item: Item, before: Unit, cause: Exception) -> None:

@@ -7,11 +7,12 @@ from typing import Literal
 from msgspec import Struct
 
 from lhmc.deploy.site import Item, Site
+from lhmc.model.diagnostic import UsageError
 from lhmc.platforms.remote import Unit
 from lhmc.review.change import Change
 
 
-class Options(Struct, frozen=True, kw_only=True):
+class Options(Struct, frozen=True):
     environment: str | None = None
     select: tuple[str, ...] = ()
     where: tuple[str, ...] = ()
@@ -19,6 +20,10 @@ class Options(Struct, frozen=True, kw_only=True):
     forget: bool = False
     overwrite: bool = False
     publish: bool = True
+
+    def __post_init__(self) -> None:
+        if self.prune and self.forget:
+            raise UsageError("--prune deletes what --forget leaves running", "use one at a time, with --select")
 
 
 class Refusal(Struct, frozen=True):

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from lhmc.deploy.checkout import Checkout
 from lhmc.deploy.edits import edit_words
 from lhmc.deploy.identity import resolved
 from lhmc.deploy.plan import Plan, Refusal, Step
 from lhmc.deploy.site import Item
+from lhmc.deploy.state import State
 from lhmc.deploy.units import differences, holding
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.node_type import NodeType
@@ -26,6 +28,8 @@ def plan_review(plan: Plan, notices: Sequence[str] = ()) -> Review:
     before = _estate(plan, {step.item: step.before for step in steps})
     after = _estate(plan, {step.item: step.after for step in steps})
     footer = list(plan.notes)
+    if unread := sum(item.selected and item.live is None for site in plan.sites for item in site.items if item.source):
+        footer.append(f"Unchanged in git, and not checked for console edits: {counted(unread, 'object')}.")
     if plan.left_alone:
         footer.append(
             f"A deploy leaves {counted(len(plan.left_alone), 'object')} with console edits alone: "
@@ -40,6 +44,16 @@ def plan_review(plan: Plan, notices: Sequence[str] = ()) -> Review:
         footer=footer,
         extra=_extra(plan) | {"refusals": to_builtins(plan.refusals)},
     )
+
+
+def cautions(checkout: Checkout, state: State) -> list[str]:
+    """Why a deploy might not do what a plan made now shows."""
+    found = []
+    if checkout.uncommitted:
+        found.append(f"This plan has uncommitted changes, which a deploy refuses: {listed(checkout.uncommitted)}.")
+    if state.lease:
+        found.append(f"The {state.lease.holder} is under way, or was killed.")
+    return found
 
 
 def drift_review(plan: Plan) -> Review:

@@ -15,7 +15,7 @@ from lhmc.model.diagnostic import LhmcError, UsageError, did_you_mean
 from lhmc.model.estate import Estate
 from lhmc.model.objects import Object, Task
 from lhmc.model.selection import select, whole_workflows
-from lhmc.platforms.remote import RunRequest, Session, Unit
+from lhmc.platforms.remote import RunRequest, RunResult, Say, Session
 from lhmc.review.words import listed
 from lhmc.simulation.timetable import zone_of
 
@@ -23,9 +23,15 @@ from lhmc.simulation.timetable import zone_of
 @dataclass(frozen=True)
 class Launch:
     item: Item
-    unit: Unit
     request: RunRequest
     notes: Sequence[str]
+
+    @property
+    def address(self) -> str:
+        return self.item.address
+
+    def start(self, say: Say) -> RunResult:
+        return self.item.site.remote.run(self.item.held, self.request, say)
 
 
 def prepare_run(
@@ -55,7 +61,7 @@ def prepare_run(
         raise LhmcError(f"{top.address} is not deployed to {environment}", f"`lhmc deploy -s {top.address}` does that")
     stale = item.record is not None and (behind(item) or not item.record.published)
     notes = [f"{top.address} has changes that are not published; this runs what is."] if stale else []
-    return Launch(item, item.live, replace(request, nodes=nodes), notes)
+    return Launch(item, replace(request, nodes=nodes), notes)
 
 
 def _chosen(estate: Estate, selected: Sequence[Object]) -> tuple[Task, list[str]]:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lhmc.deploy.plan import Options, Plan
 from lhmc.deploy.state import FORMAT, Target, as_applied, plain_unit, versioned
 from lhmc.deploy.units import relinked
-from lhmc.model.diagnostic import LhmcError
+from lhmc.model.diagnostic import LhmcError, UsageError
 from lhmc.platforms.remote import Unit
 from lhmc.review.words import listed
 
@@ -47,6 +48,18 @@ def read_plan(file: Path) -> SavedPlan:
         raise LhmcError(f"cannot read {file}: {error.strerror}") from None
     except (msgspec.MsgspecError, ValueError) as error:
         raise LhmcError(f"{file} is no saved plan: {error}", "make one with `lhmc plan -o FILE`") from None
+
+
+def options_of(saved: SavedPlan, given: Options) -> Options:
+    """The saved options. The command line may add a permission, or repeat them."""
+    own = saved.options
+    asked = (given.environment or own.environment, given.select or own.select, given.where or own.where)
+    if asked != (own.environment, own.select, own.where) or given.forget > own.forget or given.publish < own.publish:
+        raise UsageError(
+            f"the plan was saved for the environment {own.environment}, with its own selection and options",
+            "leave out --env, --select, --where, --forget and --no-publish, or give them to `lhmc plan`",
+        )
+    return replace(own, prune=own.prune or given.prune, overwrite=own.overwrite or given.overwrite)
 
 
 def require_commit(saved: SavedPlan, commit: str) -> None:

@@ -1,0 +1,66 @@
+"""`lhmc run`."""
+
+from typing import Annotated
+
+import typer
+
+from lhmc.cli import common, live
+from lhmc.cli.times import parse_time
+from lhmc.model.diagnostic import LhmcError, UsageError
+
+app = typer.Typer()
+
+
+@app.command(
+    epilog="""\b
+Examples:
+  lhmc run sales/restate_day --env prod --param day=20270104
+  lhmc run sales/restate_day/revenue+ --env prod --param day=20270104    one node and all below it
+  lhmc run sales/month_end --env dev --date 2026-12-31
+"""
+)
+def run(
+    addresses: Annotated[
+        list[str] | None, typer.Argument(metavar="ADDRESS...", help="A manual workflow, or some of its nodes.")
+    ] = None,
+    env: common.Env = None,
+    patterns: common.Select = None,
+    parameters: Annotated[
+        list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE", help="A parameter's value in this run.")
+    ] = None,
+    day: Annotated[str | None, typer.Option("--date", metavar="DATE", help="The business date.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="When to start, in the workflow's time zone.")] = None,
+    timeout: Annotated[str, typer.Option(metavar="DURATION", help="How long to wait for the end.")] = "6h",
+    style: live.ResultStyle = live.ResultFormat.text,
+) -> None:
+    """Start a published manual workflow, wait for it, and print the log of any node that fails."""
+    from lhmc.deploy.outcome import run_json, run_text
+    from lhmc.deploy.running import prepare_run
+    from lhmc.platforms.remote import RunRequest
+
+    if not (addresses or patterns):
+        raise UsageError("name the workflow to run", "for example: lhmc run sales/restate_day")
+    request = RunRequest(
+        parameters=dict(map(_parameter, parameters or ())),
+        business_date=None if day is None else parse_time(day, "--date").date(),
+        start_at=None if at is None else parse_time(at, "--at"),
+        timeout=live.seconds("--timeout", timeout),
+    )
+    checkout = live.checkout(env)
+    with live.session() as session:
+        chosen = [*(addresses or ()), *(patterns or ())]
+        launch = prepare_run(checkout, checkout.read_state()[1], session, env, chosen, request)
+        with live.StatusLine() as status:
+            for note in launch.notes:
+                status.keep(note)
+            result = launch.start(lambda words: status.show(f"{launch.address}: {words}"))
+        common.out((run_json if style == live.ResultFormat.json else run_text)(launch.address, result))
+    if not result.succeeded:
+        raise LhmcError(f"the run of {launch.address} failed")
+
+
+def _parameter(option: str) -> tuple[str, str]:
+    name, equals, value = option.partition("=")
+    if not (name and equals):
+        raise UsageError(f'--param takes NAME=VALUE, not "{option}"', "for example --param day=20270104")
+    return name, value
