@@ -15,9 +15,10 @@ from lhmc.model.estate import Environment
 from lhmc.platforms.dataworks.api import replies
 from lhmc.platforms.dataworks.api.client import Client, endpoint_for
 from lhmc.platforms.dataworks.api.credentials import Credentials
-from lhmc.platforms.dataworks.api.errors import ApiError, LostReplyError
+from lhmc.platforms.dataworks.api.errors import ApiError
 from lhmc.platforms.pacing import Backoff, Clock, Pacer
 from lhmc.platforms.remote import NoMoreCallsError
+from lhmc.platforms.retries import LostReplyError
 
 OIDC = {
     "ALIBABA_CLOUD_ROLE_ARN": "acs:ram::1:role/deploy",

@@ -14,20 +14,15 @@ from lhmc import __version__
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Environment
 from lhmc.platforms.dataworks.api.credentials import Credentials
-from lhmc.platforms.dataworks.api.errors import ApiError, LostReplyError, ThrottledError, error_for
+from lhmc.platforms.dataworks.api.errors import ApiError, error_for
 from lhmc.platforms.endpoint import Endpoint, endpoint_of
-from lhmc.platforms.pacing import Backoff
 from lhmc.platforms.remote import NoMoreCallsError, Session
+from lhmc.platforms.retries import CONNECT_SECONDS, READ_SECONDS, until_admitted, until_answered
 
 T = TypeVar("T")
 DEFAULT_RATE = 5.0
 """Calls a second in every edition but Enterprise."""
 PAGE_SIZE = 100
-CONNECT_SECONDS, READ_SECONDS = 10, 60
-WHEN_THROTTLED = Backoff(first=1, longest=30, limit=180)
-WHEN_LOST = Backoff(first=0.5, longest=8, limit=2 * READ_SECONDS)
-MAX_LOST = 4
-"""Tries of a call that gets no answer. Each counts against the daily quota."""
 
 
 class Client:
@@ -72,16 +67,7 @@ class Client:
             previous = raw
 
     def converge(self, attempt: Callable[[bool], T]) -> T:
-        """Try until no reply is lost. `attempt` is told if an earlier try may have been carried out all the same."""
-        for number in WHEN_LOST.attempts(self.clock):
-            try:
-                return attempt(number > 0)
-            except LostReplyError as error:
-                lost = error
-                if number + 1 == MAX_LOST:
-                    break
-        # No longer a LostReplyError, so that an enclosing loop does not multiply the tries.
-        raise LhmcError(lost.message, lost.hint)
+        return until_answered(self.clock, attempt)
 
     def ensure(self, write: Callable[[], object], done: Callable[[], bool]) -> None:
         """Write once: after a lost reply, only if `done` finds that the first try had no effect."""
@@ -93,18 +79,10 @@ class Client:
 
     def send(self, action: str, key: str, shape: type[T], **parameters: object) -> T:
         """Make a call and return `key` of its reply. Only a throttled call, which did nothing, is sent again."""
-        for _ in WHEN_THROTTLED.attempts(self.clock):
-            try:
-                reply = self._call(action, parameters)
-            except ThrottledError as error:
-                throttled = error
-                self._pacer.throttled()
-                self.clock.sleep(min(error.retry_after, WHEN_THROTTLED.longest))
-                continue
-            if reply.get("Success") is False:
-                raise ApiError(f"{action} answered that it did not succeed (request id {self.request_id})")
-            return self._convert(action, reply.get(key), shape)
-        raise throttled
+        reply = until_admitted(self.clock, self._pacer, lambda: self._call(action, parameters))
+        if reply.get("Success") is False:
+            raise ApiError(f"{action} answered that it did not succeed (request id {self.request_id})")
+        return self._convert(action, reply.get(key), shape)
 
     def _convert(self, action: str, value: object, shape: type[T]) -> T:
         try:

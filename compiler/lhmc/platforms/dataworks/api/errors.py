@@ -6,6 +6,7 @@ from collections.abc import Callable
 from lhmc.model.diagnostic import LhmcError
 from lhmc.platforms.endpoint import Endpoint
 from lhmc.platforms.remote import NoMoreCallsError
+from lhmc.platforms.retries import LostReplyError, ThrottledError
 
 _DAILY_CAP = "Throttling.Api.Risk"
 _THROTTLED = ("Throttling", "9990020002", "9990040003")
@@ -19,14 +20,6 @@ class ApiError(LhmcError):
 
 class ForbiddenError(ApiError):
     pass
-
-
-class LostReplyError(LhmcError):
-    """The call may or may not have been carried out."""
-
-
-class ThrottledError(LhmcError):
-    retry_after = 0.0
 
 
 def error_for(action: str, cause: Exception, endpoint: Endpoint, redact: Callable[[str], str]) -> LhmcError:

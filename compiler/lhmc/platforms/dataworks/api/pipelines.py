@@ -7,10 +7,11 @@ from contextlib import suppress
 
 from lhmc.model.diagnostic import LhmcError
 from lhmc.platforms.dataworks.api.client import Client
-from lhmc.platforms.dataworks.api.errors import ApiError, ForbiddenError, LostReplyError
+from lhmc.platforms.dataworks.api.errors import ApiError, ForbiddenError
 from lhmc.platforms.dataworks.api.replies import Pipeline, PipelineItem, Stage
 from lhmc.platforms.pacing import Backoff
 from lhmc.platforms.remote import AwaitingPersonError, Say
+from lhmc.platforms.retries import LostReplyError
 
 STAGE_WAIT = Backoff(first=1, longest=30, limit=600)
 MAX_STARTS = 3

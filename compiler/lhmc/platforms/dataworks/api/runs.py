@@ -7,9 +7,10 @@ from typing import Any
 from lhmc.model.diagnostic import LhmcError, UsageError
 from lhmc.platforms.dataworks.api import replies
 from lhmc.platforms.dataworks.api.client import Client
-from lhmc.platforms.dataworks.api.errors import ApiError, LostReplyError
+from lhmc.platforms.dataworks.api.errors import ApiError
 from lhmc.platforms.pacing import Backoff
 from lhmc.platforms.remote import NodeRun, RunRequest, RunResult, Say, Unit
+from lhmc.platforms.retries import LostReplyError
 
 CREATION_WAIT = Backoff(first=1, longest=15, limit=300)
 _WHERE = "look under Manual Instances in the Operation Center"
