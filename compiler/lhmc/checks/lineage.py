@@ -51,7 +51,7 @@ def lineage_problems(estate: Estate, nodes: Iterable[Node]) -> Iterator[Problem]
         entry = _entry(node, producer[1])
         entry = f"{{node: {entry}, cycle: previous}}" if loop else entry
         hint = (
-            f"add {entry} to its depends_on; if old data will do, say why under ignore: {{{UNAWAITED_TABLE.name}: ...}}"
+            f"add `{entry}` to its `depends_on`; if old data will do, write `ignore: {{{UNAWAITED_TABLE.name}: why}}`"
         )
         message = f'it reads "{name}" without waiting for {producer[1]}, which fills it'
         yield Problem(UNAWAITED_TABLE, node, ("code",), message, hint, span)

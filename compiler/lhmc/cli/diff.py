@@ -1,15 +1,14 @@
 """`lhmc diff`."""
 
-from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from lhmc.cli import common
+from lhmc.cli.times import parse_time
 from lhmc.model.diagnostic import LhmcError
 from lhmc.report.changes import Format, render
 
-parse_time = datetime.fromisoformat
 app = typer.Typer()
 
 
@@ -43,7 +42,7 @@ def diff(
     """
     from lhmc.review import diff as engine
 
-    time = None if at is None else parse_time(at)
+    time = None if at is None else parse_time(at, "--at")
     with common.progress("comparing"):
         review = engine.diff(
             common.root(), revisions or (), environment=env, patterns=patterns or (), where=where or (), at=time

@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from lhmc.checks.secrets import masked
 from lhmc.model.objects import Node
 from lhmc.review.assess import Entry, Review
-from lhmc.review.change import Action, PropertyChange
-from lhmc.review.difference import gained_and_lost
+from lhmc.review.change import Action, Change, PropertyChange
+from lhmc.review.difference import gained_and_lost, plain_default
 from lhmc.review.forecast import Forecast, Runs
 from lhmc.review.grouping import Group
 from lhmc.review.impact import Impact
@@ -63,19 +64,37 @@ class Card(Struct, frozen=True):
     patch: Patch | None
 
 
+class Problem(Struct, frozen=True):
+    """Without its line of source, which may hold a secret."""
+
+    severity: str
+    rule: str
+    place: str
+    message: str
+    hint: str
+
+
+def new_problems(review: Review) -> list[Problem]:
+    """Errors first."""
+    return [
+        Problem(each.rule.severity, each.rule.name, str(each.location), masked(each.message), each.hint)
+        for each in sorted(review.problems.new, key=lambda each: each.rule.severity != "error")
+    ]
+
+
 def headline(review: Review) -> str:
     if not review.changes:
         return "No changes in what could be read" if review.partial else "No changes"
     totals = ", ".join(f"{review.totals[action]:,} {done}" for action, done in _DONE.items() if review.totals[action])
     high = {each.change.address for each in review.findings if each.reasons[0].risk == "high"}
     risky = f"{len(high):,} of high risk" if high else ""
-    reach = f"{_extent(review.impact)} downstream" if review.impact.owners else ""
+    reach = f"downstream: {_extent(review.impact)}" if review.impact.owners else ""
     return "; ".join(filter(None, [totals, risky, reach]))
 
 
-def footer(review: Review, shown: list[Entry]) -> list[str]:
+def footer(review: Review) -> list[str]:
     """The caller's last lines, after what the forecasts assume and cannot know."""
-    forecasts = [each.forecast for each in shown if each.forecast]
+    forecasts = [each.forecast for each in review.entries if each.forecast]
     runs = [run for each in forecasts for side in (each.before, each.after) if side for run in side.times]
     doubts = [*(each.effect.unknown for each in forecasts), *(run.unknown for run in runs)]
     doubts += [doubt for each in forecasts for value in each.values for doubt in value.unknown]
@@ -84,50 +103,62 @@ def footer(review: Review, shown: list[Entry]) -> list[str]:
     assumed = [f"Times assume that this is published on {at:%Y-%m-%d at %H:%M}{zone}."] if forecasts else []
     unsure = [f"Not certain: {each}." for each in dict.fromkeys(doubts) if each][:_DOUBTS_SHOWN]
     old = len(review.problems.old)
-    known = [f"Not listed: {counted(old, 'problem')} that the base has too; see lhmc validate."] if old else []
+    known = [f"Not listed: {counted(old, 'problem')} that the base has too; see `lhmc validate`."] if old else []
     return [*known, *assumed, *unsure, *review.footer]
 
 
 def card(entry: Entry, review: Review) -> Card:
     group, change = entry.group, entry.group.lead.change
     several = len(group.places) > 1
-    subject = change.subject
-    created_inside = change.action == "create" and subject and (subject.environment, subject.parent) in review.created
+    origin = "" if several else change.address
     # A new workflow's card has said when its nodes run.
-    forecast = None if created_inside else entry.forecast
-    rows = [] if change.action == "delete" else [_row(each, group) for each in change.properties if each.name != "code"]
-    facts = list(_timing(forecast, change.address if several else "")) if forecast else []
+    forecast = None if change.action == "create" and change.container in review.created else entry.forecast
+    patch = group.lead.patch if change.action != "delete" else None
+    facts = list(_timing(forecast)) if forecast else []
+    if several and (forecast or patch):
+        facts.append(("shown for", change.address))
     if group.varies:
         facts.append(("other environments", f"differ from {change.environment} in {listed(list(group.varies), 6)}"))
-    if several and group.lead.patch and change.action != "delete":
-        facts.append(("script", f"the same edit in each; shown for {change.address}"))
     # Last, since the owners are listed under it.
     if entry.impact.owners:
         facts.append(("downstream", _extent(entry.impact)))
-    kind = f"{subject.type} node" if isinstance(subject, Node) and not several else change.kind
     return Card(
-        entry.risk,
-        change.action,
-        counted(len(group.places), change.kind) if several else change.address,
-        ", ".join(filter(None, ["" if several else kind, _environments(group)])),
-        [
-            name if len(each) == len(group.environments) else f"{name} ({', '.join(each)})"
-            for name, each in group.places.items()
-        ]
-        if several
-        else [],
-        list(dict.fromkeys(near("" if several else change.address, each.change.address) for each in group.inside)),
-        entry.reasons,
-        [*change.notes, *filter(None, [group.lead.hint])],
-        [*rows, *(_forecast_rows(forecast) if forecast else ())],
-        facts,
-        _owners(entry.impact, "" if several else change.address),
-        group.lead.patch if change.action != "delete" else None,
+        risk=entry.risk,
+        action=change.action,
+        subject=origin or counted(len(group.places), change.kind),
+        where=_where(group),
+        names=[_name(address, group) for address in group.places] if several else [],
+        inside=list(dict.fromkeys(near(origin, each.change.address) for each in group.inside)),
+        reasons=entry.reasons,
+        notes=[*change.notes, *filter(None, [group.lead.hint])],
+        rows=[*(_row(each, group) for each in _worth_a_row(change, review)), *_forecast_rows(forecast)],
+        facts=facts,
+        owners=_owners(entry.impact, origin),
+        patch=patch,
     )
 
 
-def _environments(group: Group) -> str:
-    return "" if group.environments == ["default"] else f"in {listed(group.environments, 4)}"
+def _where(group: Group) -> str:
+    change = group.lead.change
+    kind = f"{change.subject.type} node" if isinstance(change.subject, Node) else change.kind
+    environments = "" if group.environments == ["default"] else f"in {listed(group.environments, 4)}"
+    return ", ".join(filter(None, [kind if len(group.places) == 1 else "", environments]))
+
+
+def _name(address: str, group: Group) -> str:
+    environments = group.places[address]
+    return address if environments == group.environments else f"{address} ({', '.join(environments)})"
+
+
+def _worth_a_row(change: Change, review: Review) -> list[PropertyChange]:
+    """A deleted object needs none, and a new one none for what the platform would choose anyway."""
+    properties = [each for each in change.properties if each.name != "code"]
+    if change.before and not change.after:
+        return []
+    if change.after and not change.before:
+        platform = review.after.workspace_of(change.after).platform
+        return [each for each in properties if each.after != plain_default(each.name, platform, change.after.kind)]
+    return properties
 
 
 def _row(change: PropertyChange, group: Group) -> Row:
@@ -143,7 +174,9 @@ def _cell(value: Any) -> list[str]:
     return [] if value is None else [value_words(value)]
 
 
-def _forecast_rows(forecast: Forecast) -> Iterator[Row]:
+def _forecast_rows(forecast: Forecast | None) -> Iterator[Row]:
+    if forecast is None:
+        return
     before, after = forecast.before, forecast.after
     if after and (before is None or before.schedule != after.schedule):
         yield Row("runs", [before.schedule] if before else [], [after.schedule], literal=False)
@@ -160,12 +193,12 @@ def _times(runs: Runs | None) -> list[str]:
     return [_clock(run.start) + dry for run in runs.times] if runs else []
 
 
-def _timing(forecast: Forecast, example: str) -> Iterator[tuple[str, str]]:
+def _timing(forecast: Forecast) -> Iterator[tuple[str, str]]:
     before, after, effect = forecast.before, forecast.after, forecast.effect
     if before and _times(before) and (after is None or _times(before) == _times(after)):
         yield "next runs" if after else "would have run", ", ".join(_times(before))
     first = f", first on {_clock(effect.first_run.start)}" if effect.first_run and after and not after.held else ""
-    yield "takes effect", effect.words + first + (f" (times are those of {example})" if example else "")
+    yield "takes effect", effect.words + first
 
 
 def _clock(time: datetime) -> str:
@@ -179,7 +212,7 @@ def _extent(impact: Impact) -> str:
         counted(len(each), noun) for each, noun in ((tops, "workflow"), (workspaces, "workspace")) if len(each) > 1
     ]
     nodes = counted(len(impact.owners), "node")
-    return f"at least {nodes}" if not impact.complete else f"{nodes} across {' and '.join(spread)}" if spread else nodes
+    return f"at least {nodes}" if not impact.complete else f"{nodes} in {' and '.join(spread)}" if spread else nodes
 
 
 def _owners(impact: Impact, origin: str) -> list[tuple[str, str]]:

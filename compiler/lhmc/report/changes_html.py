@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from lhmc.report.changes_cards import HEADINGS, card, footer, headline
+from lhmc.report.changes_cards import HEADINGS, card, footer, headline, new_problems
 from lhmc.report.templates import render
 from lhmc.review.assess import Review
 
@@ -13,6 +13,7 @@ def as_html(review: Review) -> str:
         "changes.html.j2",
         review=review,
         headline=headline(review),
+        problems=new_problems(review),
         sections=[(HEADINGS[risk], [card(entry, review) for entry in entries]) for risk, entries in by_risk],
-        footer=footer(review, review.entries),
+        footer=footer(review),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
-from lhmc.report.changes_cards import HEADINGS, Card, Row, card, footer, headline
+from lhmc.report.changes_cards import HEADINGS, Card, Row, card, footer, headline, new_problems
 from lhmc.report.changes_picture import picture
 from lhmc.report.templates import render
 from lhmc.review.assess import Review
@@ -33,7 +33,7 @@ def as_markdown(review: Review) -> str:
     top += _within(_NOTICE_BYTES, "notice", review.notices) + _problems(review) + _deletions(review)
     drawing, whole = picture(review)
     drawn = _part("picture", drawing=drawing, whole=whole) if 0 < _size(drawing) <= _PICTURE_BYTES else ""
-    end = _within(_NOTICE_BYTES, "footer", footer(review, review.entries))
+    end = _within(_NOTICE_BYTES, "footer", footer(review))
     return top + _entries(review, MOST_BYTES - _size(top + drawn + end) - _SPARE_BYTES) + drawn + end
 
 
@@ -65,17 +65,8 @@ def _within(room: int, name: str, lines: Iterable[str]) -> str:
 
 
 def _problems(review: Review) -> str:
-    problems = sorted(review.problems.new, key=lambda each: each.rule.severity)
-    lines = (
-        _part(
-            "problem",
-            rule=each.rule,
-            place=_clip(str(each.location)),
-            message=_clip(each.message),
-            hint=_clip(each.hint),
-        )
-        for each in problems
-    )
+    problems = new_problems(review)
+    lines = (_part("problem", problem=structs.replace(each, message=_clip(each.message))) for each in problems)
     return _list("New problems", _fitting(_PROBLEM_BYTES, lines), len(problems))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lhmc.report.changes_cards import HEADINGS, Card, Row, card, footer, headline
+from lhmc.report.changes_cards import HEADINGS, Card, Row, card, footer, headline, new_problems
 from lhmc.report.escape import terminal
 from lhmc.review.assess import Review
 from lhmc.review.words import counted, listed
@@ -30,9 +30,9 @@ def _report(review: Review) -> Iterator[Line]:
     yield _BOLD, f"{review.title}: {headline(review)}" if review.changes else f"{headline(review)}."
     if review.problems.new:
         yield from (("", ""), (_BOLD, "New problems"))
-    for each in review.problems.new:
-        style = _RED if each.rule.severity == "error" else _YELLOW
-        yield style, f"  {each.location}: {each.rule.severity}[{each.rule.name}] {each.message}"
+    for each in new_problems(review):
+        style = _RED if each.severity == "error" else _YELLOW
+        yield style, f"  {each.place}: {each.severity}[{each.rule}] {each.message}"
         if each.hint:
             yield "", f"    hint: {each.hint}"
     risk = None
@@ -42,7 +42,7 @@ def _report(review: Review) -> Iterator[Line]:
             risk = entry.risk
             yield _BOLD, HEADINGS[risk]
         yield from _card(card(entry, review))
-    if last := footer(review, review.entries):
+    if last := footer(review):
         yield "", ""
         yield from ((_DIM, line) for line in last)
 

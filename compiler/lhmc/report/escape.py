@@ -18,6 +18,10 @@ _INLINE_COMMAND = re.compile(r"##(?=(?:vso|teamcity)?\[)")
 _LETTERS = r"[^\W\d_]"
 # What no host reads as markup, a mention, a reference, an emoji or a link: words, numbers, dates and times.
 _PLAIN_WORD = re.compile(rf"[^\W_]+|{_LETTERS}+(?:['’-]{_LETTERS}+)+|\d+(?:[-:.,+]\d+)+|T\+\d|[→…·—]")
+# lhmc's own messages have code between backticks, which counts as one word.
+_WORDS = re.compile(r"`[^`]+`[),.;:]*(?!\S)|\S+")
+# lhmc's own messages have code between backticks, which counts as one word.
+_WORDS = re.compile(r"`[^`]+`[),.;:]*(?!\S)|\S+")
 _WORD = re.compile(r"""([("“]*)(.*?)((?:'s)?[)"”,.;:?]{0,4})""", re.DOTALL)
 
 
@@ -42,7 +46,7 @@ def code(text: str) -> str:
 
 def markdown(text: str) -> str:
     """A sentence for a comment, on one line. A backslash does not stop a mention, so doubtful words become code."""
-    line = " ".join(map(_word, one_line(" ".join(text.split())).split(" ")))
+    line = " ".join(map(_word, _WORDS.findall(one_line(" ".join(text.split())))))
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", line)
 
 
@@ -63,10 +67,12 @@ def json_text(data: object) -> str:
 def _word(word: str) -> str:
     parts = _WORD.fullmatch(word)
     if not parts or not parts[2]:
-        return word and code(word)
+        return code(word)
     opening, core, closing = parts.groups()
     if _PLAIN_WORD.fullmatch(core):
         return word
+    if re.fullmatch("`[^`]+`", core):
+        return opening + code(core[1:-1]) + closing
     # The bracket of `f(x)` belongs to the word.
     unclosed = closing.startswith(")") and core.count("(") > core.count(")")
     return opening + code(core + closing[:unclosed]) + closing[unclosed:]

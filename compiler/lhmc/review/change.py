@@ -41,6 +41,11 @@ class Change(Struct, frozen=True, gc=False):
         return (self.environment, self.address)
 
     @property
+    def container(self) -> Ref:
+        """The workflow or loop that holds it. Without one, the address is empty."""
+        return (self.environment, (self.subject and self.subject.parent) or "")
+
+    @property
     def subject(self) -> Object | None:
         """The object as it will be, or as it last was. A workspace's own settings have none."""
         return self.after or self.before

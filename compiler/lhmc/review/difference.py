@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from lhmc.model import values
 from lhmc.model.estate import Workspace
-from lhmc.model.objects import Dependency, Object, Ref, Task
+from lhmc.model.objects import Dependency, Kind, Object, Ref, Task
 from lhmc.model.properties import PROPERTIES, Property
 from lhmc.review.change import Action, Change, PropertyChange
 
@@ -55,6 +55,14 @@ def plain_differences(name: str, before: Any, after: Any, depth: int = 1) -> Ite
             yield from plain_differences(f"{name}.{key}", before.get(key), after.get(key), depth - 1)
     elif before != after:
         yield PropertyChange(name, before, after)
+
+
+@cache
+def plain_default(name: str, platform: str, kind: Kind) -> Any:
+    """The value that a property has where nobody sets one."""
+    row = PROPERTIES.get(name)
+    wire = row and row.wires.get(platform)
+    return _plain(row, wire.default) if row and wire and wire.path(kind) else None
 
 
 def gained_and_lost(change: PropertyChange) -> tuple[list[Any], list[Any]] | None:
@@ -107,9 +115,8 @@ def _properties(old: Object, new: Object, platform: str, moves: Moves) -> Iterat
         if was == now and not (moves and was and row.value in _LINKING):
             continue
         followed = _follow(was, moves, _by_output(now)) if row.value in _LINKING else was
-        wire = row.wires.get(platform)
-        default = wire.default if wire and wire.path(new.kind) else None
-        before, after = (_plain(row, default if each is None else each) for each in (followed, now))
+        default = plain_default(row.key, platform, new.kind)
+        before, after = (default if each is None else _plain(row, each) for each in (followed, now))
         yield from plain_differences(row.key, before, after, _depth(row))
 
 

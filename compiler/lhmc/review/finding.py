@@ -1,12 +1,13 @@
 """A change as a report may show it: without secrets, with its reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from msgspec import Struct, structs
 
 from lhmc.model.estate import Estate
 from lhmc.model.objects import Ref, Task
+from lhmc.platforms import platform
 from lhmc.review.change import Change, PropertyChange
 from lhmc.review.handoff import handoffs
 from lhmc.review.lookalikes import lookalikes
@@ -45,7 +46,7 @@ def findings(changes: Sequence[Change], before: Estate, after: Estate, at: datet
                     )
                 properties.append(safe[key])
         shown = structs.replace(change, properties=tuple(properties))
-        why = [*reasons(shown), *across.get(change.ref, ()), *_first_day(change, after, created)]
+        why = [*reasons(shown), *across.get(change.ref, ()), *_upstreams(change, after, created)]
         found.append(Finding(shown, sorted(why, key=_rank), script, hints.get(change.ref, "")))
     return sorted(found, key=lambda each: each.reasons[0].rank)
 
@@ -54,9 +55,15 @@ def _rank(reason: Reason) -> int:
     return reason.rank
 
 
-def _first_day(change: Change, after: Estate, created: set[Ref]) -> list[Reason]:
-    late = stranded_by(after, change.after, created) if created and isinstance(change.after, Task) else []
-    if not late:
-        return []
-    names = listed([each.address for each in late])
-    return [Reason("runs", f"it cannot start on its first day: it is immediate, but {names} will start the day after")]
+def _upstreams(change: Change, after: Estate, created: set[Ref]) -> Iterator[Reason]:
+    """What follows from a task's upstreams being none, or all new."""
+    task = change.after
+    if not isinstance(task, Task) or task.parent is not None:
+        return
+    if task.needs_root and not (isinstance(change.before, Task) and change.before.needs_root):
+        workspace = after.workspace_of(task)
+        if root := platform(workspace.platform).root_output(workspace.environment.project):
+            yield Reason("create", f"it has no upstream, so it hangs on the root, {root}")
+    if late := stranded_by(after, task, created):
+        names = listed([each.address for each in late])
+        yield Reason("runs", f"it cannot start on its first day: it is immediate, but {names} will start the day after")

@@ -56,7 +56,7 @@ def groups(findings: Sequence[Finding], before: Estate, after: Estate) -> list[G
         findings, key=lambda each: standing[each.change.environment, each.change.address.partition("/")[0]]
     ):
         change = finding.change
-        parent = (change.environment, (change.subject and change.subject.parent) or "")
+        parent = change.container
         if change.action == "delete" and parent in deleted and parent in home:
             home[change.ref] = home[parent]
             home[parent].inside.append(finding)

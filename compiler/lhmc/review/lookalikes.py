@@ -20,7 +20,7 @@ def lookalikes(changes: Sequence[Change]) -> dict[Ref, str]:
     for member in (each.subject for side in sides for each in side.values()):
         if member and member.parent:
             contents.setdefault((member.environment, member.parent), []).append(member.name)
-    deleted, created = ({ref: each for ref, each in side.items() if _container(each) not in side} for side in sides)
+    deleted, created = ({ref: each for ref, each in side.items() if each.container not in side} for side in sides)
 
     marks: list[Callable[[Change, Object], Hashable]] = [
         lambda change, member: _code(member) and (member.name, _code(member)),
@@ -34,10 +34,6 @@ def lookalikes(changes: Sequence[Change]) -> dict[Ref, str]:
     if 0 < len(deleted) * len(created) <= _MOST_PAIRS:
         pairs += _similar(deleted, created, contents)
     return {ref: hint for old, new in pairs for ref, hint in _hints(old, new)}
-
-
-def _container(change: Change) -> Ref:
-    return (change.environment, (change.subject and change.subject.parent) or "")
 
 
 def _code(member: Object) -> str | bytes | None:
@@ -93,7 +89,7 @@ def _similar(
 
 def _hints(old: Object, new: Object) -> Iterator[tuple[Ref, str]]:
     if (old.workspace, old.parent) == (new.workspace, new.parent):
-        remedy = "if this is a rename, make it with lhmc mv, which keeps the id"
+        remedy = "if this is a rename, make it with `lhmc mv`, which keeps the id"
     else:
         remedy = "an object that moves to another workflow or workspace is created anew there"
     yield old.ref, f"it looks like the new {new.address}: {remedy}"

@@ -20,6 +20,8 @@ def trusted(changes: Sequence[Change], base: Compiled | None, head: Compiled) ->
     unlinked = {(each.subject.ref, each.path[0]) for each in head.loaded.links.problems}
     for each in changes:
         old, new = each.before, each.after
+        if new and head.origins.is_broken(new, "type"):
+            continue  # Much of the rest depends on the type.
         if old and new and base:
             kept = tuple(
                 found

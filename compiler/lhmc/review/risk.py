@@ -59,8 +59,7 @@ def reasons(change: Change) -> list[Reason]:
         ending = "it never runs again" if isinstance(subject, Task) else "code that uses it will fail"
         return [Reason("delete", f"deleted: {ending}")]
     if change.action == "create":
-        rooted = isinstance(subject, Task) and subject.needs_root
-        return [Reason("create", f"a new {change.kind}{', which waits for no other task' if rooted else ''}")]
+        return [Reason("create", f"a new {change.kind}")]
     if subject is None:
         return [_setting(each) for each in change.properties]
     found = [reason for each in change.properties for reason in _OWN_WORDS.get(each.key, _plain)(change, each)]
@@ -96,7 +95,7 @@ def _plain(change: Change, each: PropertyChange) -> Iterator[Reason]:
         "note": "",
     }
     if row.concern:
-        yield Reason(row.concern, f"a change of {row.label}{effects[row.concern]}")
+        yield Reason(row.concern, f"a change to its {row.label}{effects[row.concern]}")
 
 
 def _scheduling_type(change: Change, each: PropertyChange) -> Iterator[Reason]:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 
-def render(name: str, **values: Any) -> str:
+def render(name: str, /, **values: Any) -> str:
     """A name that ends in `.md.j2` is Markdown, and any other HTML."""
     return escape.terminal(_environment(markdown=name.endswith(".md.j2")).get_template(name).render(values))
 
