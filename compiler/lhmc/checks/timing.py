@@ -47,14 +47,10 @@ _STEADY_ZONES = frozenset(("Asia/Shanghai", "Asia/Hong_Kong", "Asia/Singapore", 
 def unlike_cycles(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
     if not platform(workspace.platform).scheduler.matches_cycles:
         return
-    for task in workspace.tasks:
-        for position, link in enumerate(task.depends_on):
-            # Siblings share a schedule, and nearly all edges are between them.
-            if link.target is None or link.cycle != "same" or link.target[1].rpartition("/")[0] == task.parent:
-                continue
-            upstream = estate.objects.get(link.target)
-            if isinstance(upstream, Task):
-                yield from _unlike(workspace, task, estate.workspace_of(upstream), upstream, position)
+    for task, position, target in workspace.outside_edges:
+        upstream = estate.objects.get(target)
+        if isinstance(upstream, Task) and task.depends_on[position].cycle == "same":
+            yield from _unlike(workspace, task, estate.workspace_of(upstream), upstream, position)
 
 
 def _unlike(workspace: Workspace, task: Task, theirs: Workspace, upstream: Task, position: int) -> Iterator[Problem]:

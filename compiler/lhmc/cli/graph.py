@@ -37,7 +37,7 @@ def graph(
     style: Annotated[Format, typer.Option("--format", case_sensitive=False, help="The language.")] = Format.MERMAID,
 ) -> None:
     """Draw who waits for whom, as Mermaid or Graphviz text."""
-    estate = common.compiled().require()
+    estate = common.compiled().require(env)
     chosen = select(estate, common.known_environment(estate, env), [*(addresses or ()), *(patterns or ())], where or ())
     tasks = (each for each in with_members(estate, chosen) if isinstance(each, Task))
     drawn = picture.draw(estate, tasks, outside=True)

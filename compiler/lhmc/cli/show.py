@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from lhmc.cli import common
+from lhmc.cli.parameters import Params, given_parameters
 from lhmc.cli.times import is_date_alone, parse_time
-from lhmc.model.diagnostic import KeyPath, LhmcError, Location, UsageError
+from lhmc.model.diagnostic import KeyPath, LhmcError, Location, UsageError, did_you_mean
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Node, Object
 from lhmc.model.selection import select
@@ -18,7 +19,7 @@ from lhmc.report import show as report
 from lhmc.report.escape import json_text, one_line, terminal
 from lhmc.simulation import description
 from lhmc.simulation.timetable import timetable, zone_of
-from lhmc.simulation.values import code_as_run
+from lhmc.simulation.values import code_as_run, parameter_owners
 from lhmc.source.origin import Origins
 from lhmc.timing.zones import in_zone
 
@@ -47,6 +48,7 @@ def show(
     ] = None,
     code: Annotated[bool, typer.Option("--code", help="Print only one node's code, as it will run.")] = False,
     message: Annotated[str | None, typer.Option(metavar="TEXT", help="With --code, the event's message.")] = None,
+    parameters: Params = None,
     count: Annotated[int, typer.Option(min=1, max=MAX_COUNT, metavar="N", help="How many runs to list.")] = 3,
     long: Annotated[bool, typer.Option("--long", help="Describe each object in full, however many.")] = False,
     env: common.Env = None,
@@ -58,12 +60,14 @@ def show(
 
     Several objects make a table.
     """
-    moment = parse_time(at, "--at")
+    moment, given = parse_time(at, "--at"), given_parameters(parameters)
+    if not code and (given or message is not None):
+        raise UsageError("--param and --message go with --code")
     compiled = common.compiled()
-    estate = compiled.require()
+    estate = compiled.require(env)
     chosen = select(estate, common.known_environment(estate, env), [*(addresses or ()), *(patterns or ())], where or ())
     if code:
-        _print_code(estate, chosen, at, moment, message, style)
+        _print_code(estate, chosen, at, moment, message, given, style)
     elif long or len({each.address for each in chosen}) == 1:
         found = [
             description.describe(estate, each, moment, count, partial(_place, compiled.origins)) for each in chosen
@@ -83,7 +87,13 @@ def _place(origins: Origins, member: Object, path: KeyPath) -> Location | None:
 
 
 def _print_code(
-    estate: Estate, chosen: list[Object], at: str | None, moment: datetime, message: str | None, style: Format
+    estate: Estate,
+    chosen: list[Object],
+    at: str | None,
+    moment: datetime,
+    message: str | None,
+    given: dict[str, str],
+    style: Format,
 ) -> None:
     if len({each.address for each in chosen}) != 1:
         raise UsageError("--code takes exactly one node", "name it: lhmc show WORKSPACE/WORKFLOW/NODE --code")
@@ -92,8 +102,11 @@ def _print_code(
         if not isinstance(node, Node) or node.code is None:
             raise LhmcError(f"{node.address} has no code that runs", "--code takes a node with a script")
         workspace = estate.workspace_of(node)
+        names = [*parameter_owners(workspace, node), *workspace.scheduled_by(node).parameters]
+        if stray := next((name for name in given if name not in names), None):
+            raise UsageError(f'{node.address} has no parameter "{stray}"', did_you_mean(stray, names))
         time, remark = _which_run(workspace, node, at, moment)
-        results.add((time.isoformat(), remark, code_as_run(workspace, node, time, message)))
+        results.add((time.isoformat(), remark, code_as_run(workspace, node, time, message, given)))
     if len(results) > 1:
         common.one_environment(estate, None)
     when, remark, value = results.pop()

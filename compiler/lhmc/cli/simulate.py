@@ -61,7 +61,7 @@ def simulate(
         first = parse_time(business_date, "--business-date") + timedelta(days=1)
     else:
         first = parse_time(date, "--date") if date else datetime.now().replace(microsecond=0)
-    estate = common.compiled().require()
+    estate = common.compiled().require(env)
     env = common.known_environment(estate, env)
     chosen = select(estate, env, patterns or (), where or ())
     tasks = [each for each in (with_members(estate, chosen) if patterns or where else chosen) if isinstance(each, Task)]

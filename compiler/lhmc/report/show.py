@@ -29,8 +29,9 @@ def in_full(found: Description) -> Iterator[str]:
         rows.append((label, text, f"{place.file}:{place.line}" if place else "default"))
     yield from columns(rows, "  ")
     if found.schedule:
-        held = {"PAUSE": "paused", "SKIP": "dry runs"}.get(found.properties.get("scheduling_type", ""))
-        yield "\n" + one_line(f"Runs {found.schedule}") + (f"; {held}" if held else "") + "\n"
+        kinds = (found.properties.get("scheduling_type"), found.workflow_scheduling_type)
+        held = "but it is paused" if "PAUSE" in kinds else "as dry runs" if "SKIP" in kinds else ""
+        yield "\n" + one_line(f"Runs {found.schedule}") + (f", {held}" if held else "") + "\n"
         yield from columns([_run_cells(run) for run in found.next_runs], "  ")
         if found.if_started and found.if_started.parameters:
             yield from columns([("if started", *_run_cells(found.if_started))], "  ")

@@ -57,6 +57,7 @@ class Description(Struct, omit_defaults=True):
     nodes: list[str] | None = None
     takes_effect: str | None = None
     """When a change would, if it were published at the time asked about."""
+    workflow_scheduling_type: str | None = None
     if_started: Run | None = None
     """Of a manual or event task: a run at that time."""
 
@@ -90,8 +91,8 @@ def _properties(workspace: Workspace, member: Object) -> dict[str, Any]:
     properties.pop("code", None)
     if isinstance(member, Task) and (top := workspace.scheduled_by(member)) is not member:
         properties |= {key: value for key in _FROM_WORKFLOW if (value := plain_at(top, key)) is not None}
-        if top.parameters:
-            properties["parameters"] = values.PARAMETERS.plain(written_parameters(workspace, member))
+        if written := written_parameters(workspace, member):
+            properties["parameters"] = values.PARAMETERS.plain(written)
     return properties
 
 
@@ -107,6 +108,8 @@ def describe(estate: Estate, member: Object, at: datetime, count: int, origin: O
         found.downstream = list(_downstream(estate, workspace, member))
         found.nodes = [node.address for node in workspace.members.get(member.address, ())] or None
         found.takes_effect = takes_effect(workspace, member, at).words
+        if member.parent:
+            found.workflow_scheduling_type = workspace.scheduled_by(member).scheduling_type
         if timetable(workspace, member) is None:
             now = in_zone(at, zone_of(workspace, member))
             found.if_started = _run(workspace, member, NextRun(now, now))

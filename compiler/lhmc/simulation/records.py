@@ -15,8 +15,8 @@ class Wait(Struct, frozen=True, omit_defaults=True, gc=False):
     address: str
     """Of a node or a whole workflow; or the name of an output outside the estate, which has no time."""
     time: str | None
-    cycle: str = "same"
-    """Or `previous`, or `event` for the sender of a message."""
+    cycle: str | None = None
+    """`previous`, or `event` for the sender of a message. Left out for the same cycle."""
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -92,7 +92,7 @@ class Recorder:
         if previous := instance.waits_previous:
             waits += [Wait(each.task.address, self._time(each.slot.stamp, each), "previous") for each in previous]
         outside = (link for link in instance.task.depends_on if link.target is None and link.output)
-        waits += [Wait(link.name, None, link.cycle) for link in outside]
+        waits += [Wait(link.name, None, None if link.cycle == "same" else "previous") for link in outside]
         if sender := instance.sender:
             waits.append(Wait(sender.task.address, self._time(sender.slot.stamp, sender), "event"))
         if inherits and (container := instance.container):

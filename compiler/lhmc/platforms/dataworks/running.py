@@ -1,6 +1,6 @@
 """Parameters and code as DataWorks will run them."""
 
-import re
+from collections.abc import Mapping, Sequence
 from datetime import datetime, tzinfo
 from functools import lru_cache
 
@@ -8,11 +8,13 @@ from lhmc.model.node_type import NodeType
 from lhmc.model.objects import Node
 from lhmc.platforms.arguments import with_arguments, with_python_statement
 from lhmc.platforms.base import Run
+from lhmc.platforms.dataworks.flowspec.di import effective
+from lhmc.platforms.dataworks.usage import TEXT_VARIABLE
 from lhmc.timing.parameters import evaluate
 from lhmc.timing.parameters.syntax import SYSTEM_VARIABLES, WORKFLOW
 from lhmc.timing.value import Value
 
-_VARIABLE = re.compile(r"\$\{([^${}\s]+)\}")
+_NAMED_DATE = "DataWorks once gave any variable named date the business date; whether it still does is unknown"
 
 
 def value(text: str, run: Run) -> Value:
@@ -28,28 +30,34 @@ def _evaluate(text: str, at: datetime, zone: tzinfo | None, fold: int) -> Value:
 
 
 def code(node: Node, node_type: NodeType, run: Run) -> Value:
-    text, style = node.code or "", node_type.variables
+    text, style = effective(node).code or "", node_type.variables
     if style == "none":
         return Value(text)
-    values = {name: value(built_in, run).text for name, built_in in SYSTEM_VARIABLES.items()}
     known = {name: each for name, each in run.parameters.items() if each is not None}
-    pending = {*run.parameters, *node.inputs} - set(known)
     if style == "args":
-        missing = sorted(pending)
-        text = with_python_statement(text, f"args = {known!r}")
-    else:
-        used = dict.fromkeys(_VARIABLE.findall(text))
-        missing = [name for name in used if name in pending or name.startswith("dag.")]
-        values |= known if style == "text" else {}
-        text = _VARIABLE.sub(lambda variable: values.get(variable[1], variable[0]), text)
+        passed = [name for name in run.parameters if not name.startswith(WORKFLOW)]
+        args = {name: known[name] for name in passed if name in known}
+        text = with_python_statement(text, f"args = {args!r}")
+        return _with_missing(text, [name for name in passed if name not in known])
+    used = dict.fromkeys(TEXT_VARIABLE.findall(text))
+    values = {name: value(built_in, run).text for name, built_in in SYSTEM_VARIABLES.items()}
     if style == "shell":
-        # The values are in the order in which the platform passes them: as listed, or sorted by name.
-        missing += [name for name in run.parameters if name in pending and name not in missing]
-        arguments = [known.get(name, f"<{name}>") for name in run.parameters]
-        text = with_arguments(text, node.language or node_type.language, arguments)
-    unknown = [f"{name} is known only at run time" for name in missing]
-    if style == "text" and "date" in used and known.get("date") != values["bdp.system.bizdate"]:
-        unknown.append(
-            "DataWorks once gave every variable named date the business date; whether it still does is unknown"
+        # A shell's `${x}` is its own. The values come as listed, or sorted by name, and the model has that order.
+        arguments = [known.get(name, f"<{name}>") for name in node.parameters]
+        text = with_arguments(_replaced(text, values), node.language or node_type.language, arguments)
+        missing = [name for name in node.parameters if name not in known]
+        named = (name for name in used if name in run.parameters)
+        return _with_missing(
+            text, missing, *(f"whether DataWorks replaces ${{{name}}} here is unknown" for name in named)
         )
-    return Value(text, tuple(unknown), complete=not missing)
+    missing = [name for name in used if name not in known and (name in run.parameters or name.startswith("dag."))]
+    overridden = "date" in used and known.get("date") != values["bdp.system.bizdate"]
+    return _with_missing(_replaced(text, values | known), missing, *([_NAMED_DATE] if overridden else []))
+
+
+def _replaced(text: str, values: Mapping[str, str]) -> str:
+    return TEXT_VARIABLE.sub(lambda variable: values.get(variable[1], variable[0]), text)
+
+
+def _with_missing(text: str, missing: Sequence[str], *doubts: str) -> Value:
+    return Value(text, (*(f"{name} is known only at run time" for name in missing), *doubts), complete=not missing)
