@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from lhmc.compile import Compiled
 from lhmc.editing.keys import Key, key_path
 from lhmc.editing.rewrite import Rewrite
 from lhmc.editing.written import ABSENT, effective, giver, is_own, said, written
 from lhmc.model.diagnostic import KeyPath, LhmcError
 from lhmc.model.objects import Ref
-from lhmc.source.origin import Layer, Origin
+from lhmc.source.origin import Layer
 from lhmc.source.templates import holds_template
 from lhmc.source.tree import nfc
 from lhmc.source.yaml.edits import Delete, Set, value_at
@@ -44,14 +45,14 @@ class Assignment(Struct, frozen=True, gc=False):
 
 
 def assign(rewrite: Rewrite, assignments: Iterable[Assignment]) -> None:
-    Writer(rewrite).write(list(assignments))
+    Writer(rewrite, rewrite.before).write(list(assignments))
 
 
 class Writer:
-    def __init__(self, rewrite: Rewrite, origins: dict[Ref, Origin] | None = None) -> None:
+    def __init__(self, rewrite: Rewrite, compiled: Compiled) -> None:
         self._rewrite = rewrite
-        self._estate = rewrite.before.estate
-        self._origins = origins or rewrite.before.origins.by_ref
+        self._estate = compiled.estate
+        self._origins = compiled.origins.by_ref
         self._assigned: set[tuple[str, Key]] = set()
 
     def write(self, assignments: list[Assignment]) -> None:
@@ -96,7 +97,7 @@ class Writer:
         """Write one key for objects that are all made by the block at `place`."""
         first = next(iter(group.values()))
         origin = self._origins[first.ref]
-        made = self._made[place] if origin.expanded or len(place[1]) > 2 else group.keys()
+        made = self._made[place]
         alike = made == group.keys() and all(same(each.value, first.value) for each in group.values())
         overrides = {nfc(name): name for name in origin.home.data.get("overrides") or ()}
         names = {address: self._name(each.ref) for address, each in group.items()}

@@ -57,8 +57,6 @@ def requested(compiled: Compiled, old: str, new: str | None, folder: str | None)
     if new is None and folder is None:
         raise UsageError("say where to", "give a new name or address, or --folder")
     address, implied = _target(objects, member, nfc(new).strip()) if new is not None else (member.address, None)
-    if address != member.address and address in objects:
-        raise LhmcError(f'there is already a "{address}"', "choose another name")
     folder = implied if folder is None else nfc(folder).strip("/")
     if folder is not None and address.rpartition("/")[0] in objects:
         raise UsageError("a node inside a workflow has no folder of its own", "move the workflow")

@@ -2,33 +2,34 @@
 
 from typing import Any
 
+from lhmc.compile import Compiled
 from lhmc.editing.rewrite import Rewrite
 from lhmc.model import values
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.objects import Object
 from lhmc.source.blocks import overlay
+from lhmc.source.origin import Origin
 from lhmc.source.templates import TemplateError, Templates, for_templates
 from lhmc.source.texts import Scripts
 from lhmc.source.tree import nfc
-from lhmc.source.yaml.edits import Delete, Set
+from lhmc.source.yaml.edits import Delete, Set, value_at
 
 
-def needs_detaching(rewrite: Rewrite, member: Object) -> bool:
-    origin = rewrite.before.origins.of(member)
+def needs_detaching(origin: Origin) -> bool:
     items = origin.home.data.get("expand")
     return origin.expanded and (isinstance(items, str) or len(items or ()) > 1 or "overrides" in origin.home.data)
 
 
-def detach(rewrite: Rewrite, members: list[Object]) -> None:
+def detach(rewrite: Rewrite, everything: Compiled, members: list[Object]) -> None:
     """The new block keeps `expand` with that one item, so its templates and script stay as they are.
 
     `members` are all made by one block.
     """
-    home = rewrite.before.origins.of(members[0]).home
+    home = everything.origins.of(members[0]).home
     file, path = home.document.file, home.path
-    positions = _positions(rewrite, members[0])
-    overrides = {nfc(name): (name, block or {}) for name, block in (home.data.get("overrides") or {}).items()}
-    shared = {key: value for key, value in home.data.items() if key != "overrides"}
+    positions = _positions(everything, members[0])
+    shared = dict(value_at(rewrite.original(file).data, path))
+    overrides = {nfc(name): (name, block or {}) for name, block in (shared.pop("overrides", None) or {}).items()}
     for member in members:
         name, override = overrides.get(member.name, (member.name, {}))
         position = positions[member.name]
@@ -39,9 +40,8 @@ def detach(rewrite: Rewrite, members: list[Object]) -> None:
         rewrite.add(file, Delete(path))
 
 
-def _positions(rewrite: Rewrite, member: Object) -> dict[str, int]:
+def _positions(compiled: Compiled, member: Object) -> dict[str, int]:
     """Which item makes each name."""
-    compiled = rewrite.before
     home = compiled.origins.of(member).home
     items: Any = home.data["expand"]
     if home.path and isinstance(items, list):

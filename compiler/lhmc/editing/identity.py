@@ -7,6 +7,7 @@ from lhmc.compile import Compiled
 from lhmc.editing.assignments import Assignment
 from lhmc.editing.written import giver, is_own, written
 from lhmc.model.objects import Object, Task
+from lhmc.source.yaml.emitter import Flow
 
 TIMING = ("schedule", "timezone", "instance_mode")
 """What a node takes from its workflow."""
@@ -14,10 +15,11 @@ TIMING = ("schedule", "timezone", "instance_mode")
 
 def pinned_ids(compiled: Compiled, members: list[Object]) -> Iterator[Assignment]:
     """`members` is one object, in each environment."""
-    for member in members:
-        key = ("id", compiled.estate.workspace_of(member).environment.project)
-        if written(compiled.origins.of(member).layers, key) is None:
-            yield Assignment(member.ref, key, member.id, "shared")
+    ids = {compiled.estate.workspace_of(member).environment.project: member.id for member in members}
+    pinned = written(compiled.origins.of(members[0]).layers, ("id",)) or {}
+    if any(pinned.get(project) is None for project in ids):
+        kept = {project: value for project, value in pinned.items() if value is not None}
+        yield Assignment(members[0].ref, ("id",), Flow(ids | kept), "shared")
 
 
 def kept_outputs(compiled: Compiled, members: list[Object]) -> Iterator[Assignment]:

@@ -1,6 +1,7 @@
 """`lhmc mv`: new names and places, with identity, outputs and references kept."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,58 +10,47 @@ from lhmc.editing import identity
 from lhmc.editing.assignments import Assignment, Writer
 from lhmc.editing.destination import Move, Renaming, by_address
 from lhmc.editing.detach import detach, needs_detaching
+from lhmc.editing.disabled import with_all_enabled
 from lhmc.editing.file_names import safe
 from lhmc.editing.literal import literal
 from lhmc.editing.references import rewrite_references
 from lhmc.editing.rewrite import Rewrite
-from lhmc.editing.scripts import exists, relocate_scripts
+from lhmc.editing.scripts import exists, relocate_scripts, seen_from
 from lhmc.model.diagnostic import KeyPath, LhmcError
 from lhmc.model.objects import Object, Ref
 from lhmc.source.origin import Layer
-from lhmc.source.yaml.edits import Delete, Rename, Set
+from lhmc.source.yaml.edits import Delete, Rename, Set, scalars
 from lhmc.source.yaml.excerpt import as_file, excerpt
 from lhmc.timing.el import nodes_used
 
 __all__ = ["Move", "move"]
 
+_SCHEMA_PATH = re.compile(r"(?<=yaml-language-server: \$schema=)\.\S+")
+
 
 def move(compiled: Compiled, moves: Sequence[Move]) -> Rewrite:
     """The files after all the moves, which are within their workspaces. Nothing is checked or written."""
     rewrite = Rewrite(compiled)
-    objects = by_address(compiled)
+    everything = with_all_enabled(compiled)
+    objects = by_address(everything)
     expanded: dict[tuple[str, KeyPath], list[Object]] = {}
     for member in (objects[each.old][0] for each in moves if each.old != each.new):
-        if needs_detaching(rewrite, member):
-            home = compiled.origins.of(member).home
-            expanded.setdefault((home.document.file, home.path), []).append(member)
+        if needs_detaching(origin := everything.origins.of(member)):
+            expanded.setdefault((origin.home.document.file, origin.home.path), []).append(member)
     for members in expanded.values():
-        detach(rewrite, members)
-    _Mover(rewrite, _with_all_enabled(rewrite.compiled() if expanded else compiled), moves).run()
+        detach(rewrite, everything, members)
+    _Mover(rewrite, with_all_enabled(rewrite.compiled()) if expanded else everything, moves).run()
     return rewrite
-
-
-def _with_all_enabled(compiled: Compiled) -> Compiled:
-    """A disabled object is in no estate, yet its id, script and references must be right on the day it is enabled."""
-    if not any(unit.disabled for unit in compiled.loaded.work.units.values()):
-        return compiled
-    trial = Rewrite(compiled)
-    for file, parsed in compiled.loaded.work.parsed.items():
-        if parsed.checked and parsed.document and "enabled" in parsed.document.text:
-            paths = (path for path, _ in _scalars(parsed.document.data) if path[-1] == "enabled")
-            trial.add(file, *(Set(path, True) for path in paths if not {"vars", "expand", "parameters"} & {*path}))
-    return trial.compiled()
-
-
-def _scalars(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    if not isinstance(data, dict | list):
-        yield path, data
-        return
-    for step, value in data.items() if isinstance(data, dict) else enumerate(data):
-        yield from _scalars(value, (*path, step))
 
 
 def _name(address: str) -> str:
     return address.rpartition("/")[2].replace("%2F", "/")
+
+
+def _with_schema_path(text: str, old: str, new: str) -> str:
+    """The comment that tells editors the schema holds a path from the file's folder."""
+    folders = posixpath.dirname(new), posixpath.dirname(old)
+    return text if folders[0] == folders[1] else _SCHEMA_PATH.sub(lambda path: seen_from(*folders, path[0]), text, 1)
 
 
 class _Mover:
@@ -70,6 +60,9 @@ class _Mover:
         self._moves = moves
         self._renaming = Renaming(moves)
         self._objects = by_address(everything)
+        for each in moves:
+            if each.new in self._objects and self._renaming(each.new) == each.new != each.old:
+                raise LhmcError(f'there is already a "{each.new}"', "choose another name")
         self._files = {each.old: self._new_file(each) for each in moves if self._holder(each) is None}
         """The file of each object that ends up at the top level."""
 
@@ -77,7 +70,7 @@ class _Mover:
         rewrite, everything = self._rewrite, self._everything
         rewrite.settle()
         assignments = rewrite_references(rewrite, everything, self._renaming)
-        Writer(rewrite, everything.origins.by_ref).write([*assignments, *self._kept()])
+        Writer(rewrite, everything).write([*assignments, *self._kept()])
         relocate_scripts(rewrite, everything, self._new_folders())
         for each in self._moves:
             self._rename_in_expressions(each)
@@ -89,7 +82,7 @@ class _Mover:
             self._place(each, lifted.get(each.old))
         for old, new in self._files.items():
             if old not in lifted and new != (file := self._home(old).document.file):
-                rewrite.move(file, new)
+                rewrite.move(file, new, _with_schema_path(rewrite.document(file).text, file, new).encode())
 
     def _home(self, address: str) -> Layer:
         return self._everything.origins.of(self._objects[address][0]).home
@@ -153,7 +146,7 @@ class _Mover:
         member, home = self._objects[each.old][0], self._home(each.old)
         if member.parent is None or self._leaves(each) or "getNode" not in home.document.text:
             return
-        for path, old in _scalars(self._rewrite.document(home.document.file).data):
+        for path, old in scalars(self._rewrite.document(home.document.file).data):
             text = old
             for use in reversed(nodes_used(old)) if isinstance(old, str) else ():
                 if use.node == member.name:

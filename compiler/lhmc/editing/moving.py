@@ -5,6 +5,7 @@ from typing import Any
 
 from lhmc.compile import Compiled
 from lhmc.editing.destination import Move, Renaming, requested
+from lhmc.editing.disabled import with_all_enabled
 from lhmc.editing.identity import TIMING
 from lhmc.editing.move import move
 from lhmc.editing.proposal import Proposal, not_editable, overreach, propose
@@ -16,7 +17,7 @@ from lhmc.review.change import Change, PropertyChange
 def propose_move(compiled: Compiled, old: str, new: str | None, folder: str | None) -> Proposal:
     if any(each.rule.severity == "error" for each in compiled.loaded.diagnostics):  # a reference might be missed
         raise not_editable(compiled.errors)
-    asked = requested(compiled, old, new, folder)
+    asked = requested(with_all_enabled(compiled), old, new, folder)
     proposal = propose(move(compiled, [asked]))
     _verify(proposal, asked)
     proposal.notes.extend(dict.fromkeys(_new_surroundings(proposal, asked)))

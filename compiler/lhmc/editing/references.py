@@ -1,6 +1,5 @@
 """After a move, every reference must mean what it meant before."""
 
-import posixpath
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -16,8 +15,8 @@ from lhmc.model.diagnostic import KeyPath
 from lhmc.model.estate import Estate
 from lhmc.model.objects import Object
 from lhmc.model.selection import is_glob, matcher
+from lhmc.source.link import absolute
 from lhmc.source.templates import holds_template, is_template
-from lhmc.source.tree import nfc
 from lhmc.source.unit import Draft
 from lhmc.source.yaml.edits import Set
 from lhmc.source.yaml.scalars import same
@@ -132,18 +131,6 @@ class _Respeller:
             matcher(glob), (each for part in pool.values() for each in part) if wide else pool.get(parent, ())
         )
         return frozenset(found if after else map(self._renamed, found))
-
-
-def absolute(owner: str, written: str) -> str:
-    """The address, or glob, that a reference means when the object at `owner` has it."""
-    base = (
-        ""
-        if written.startswith("//")
-        else owner.partition("/")[0]
-        if written.startswith("/")
-        else owner.rpartition("/")[0]
-    )
-    return posixpath.normpath(f"/{base}/{nfc(written)}").strip("/")
 
 
 def _spelt(owner: str, target: str, like: str) -> str:

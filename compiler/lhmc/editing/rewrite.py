@@ -1,7 +1,7 @@
 """The changes that an edit makes to files, collected before any is written."""
 
 from lhmc.compile import Compiled, compile_estate
-from lhmc.source.tree import MAX_BINARY_BYTES, MissingFileError, Overlay
+from lhmc.source.tree import MissingFileError, Overlay
 from lhmc.source.yaml import Document
 from lhmc.source.yaml.editor import Edit, edit
 
@@ -25,17 +25,19 @@ class Rewrite:
         """Give a file its whole content, or with None delete it."""
         self._whole[path] = content
 
-    def move(self, old: str, new: str) -> None:
-        """Move a file, with its edits so far."""
-        edited = old in self._pending or old in self._edited
-        self._whole[new] = self.document(old).text.encode() if edited else self.before.tree.read(old, MAX_BINARY_BYTES)
+    def move(self, old: str, new: str, content: bytes) -> None:
+        self._whole[new] = content
         self._whole.setdefault(old, None)
         self.moved[new] = old
 
+    def original(self, file: str) -> Document:
+        document = self.before.loaded.work.parsed[file].document
+        assert document is not None, "only a readable file has objects"
+        return document
+
     def document(self, file: str) -> Document:
         """A YAML file with its edits so far."""
-        document = self._edited.get(file) or self.before.loaded.work.parsed[file].document
-        assert document is not None, "only a readable file has objects"
+        document = self._edited.get(file) or self.original(file)
         if edits := self._pending.pop(file, None):
             edited = edit(document, edits)
             if edited is not document:

@@ -10,7 +10,7 @@ from lhmc.model import values
 from lhmc.model.diagnostic import KeyPath
 from lhmc.model.objects import Ref
 from lhmc.source.templates import is_template
-from lhmc.source.tree import MissingFileError, Tree, UnreadableFileError
+from lhmc.source.tree import MAX_BINARY_BYTES, MissingFileError, Tree, UnreadableFileError
 from lhmc.source.yaml.edits import Set, value_at
 
 _INCLUDES = re.compile(rb"\{%[-+]?\s*(?:include|import|from|extends)\b")
@@ -46,10 +46,10 @@ def relocate_scripts(rewrite: Rewrite, everything: Compiled, folders: dict[Ref, 
         old_folder = posixpath.dirname(file)
         if scripts and staying.isdisjoint(scripts):
             for script in scripts:
-                rewrite.move(script, folder + script.removeprefix(old_folder))
+                rewrite.move(script, folder + script.removeprefix(old_folder), tree.read(script, MAX_BINARY_BYTES))
         else:
             name = values.text(value_at(documents[file].data, path))
-            rewrite.add(file, Set(path, _seen_from(folder, old_folder, name)))
+            rewrite.add(file, Set(path, seen_from(folder, old_folder, name)))
 
 
 def exists(tree: Tree, path: str) -> bool:
@@ -73,7 +73,8 @@ def _can_move(tree: Tree, script: str, file: str, folder: str) -> bool:
         return False
 
 
-def _seen_from(folder: str, old_folder: str, name: str) -> str:
+def seen_from(folder: str, old_folder: str, name: str) -> str:
+    """A path that was relative to `old_folder`, now relative to `folder`."""
     if is_template(name):
         return f"{posixpath.relpath(old_folder, folder)}/{name}"
     return posixpath.relpath(posixpath.join(old_folder, name.replace("\\", "/")), folder)

@@ -6,6 +6,7 @@ from typing import Any
 
 from lhmc.compile import Compiled
 from lhmc.editing.assignments import INHERIT, Assignment, Writer
+from lhmc.editing.disabled import with_all_enabled
 from lhmc.editing.keys import Key, checked_key, takes, typed_value
 from lhmc.editing.proposal import Proposal, not_editable, propose, verify_assignments
 from lhmc.editing.rewrite import Rewrite
@@ -46,9 +47,10 @@ def propose_settings(
 ) -> Proposal:
     if compiled.loaded.unreadable:  # the selection would miss objects
         raise not_editable(compiled.errors)
-    selected = select(compiled.estate, environment, patterns, where)
+    view = with_all_enabled(compiled) if ("enabled",) in settings else compiled
+    selected = select(view.estate, environment, patterns, where)
     tested = {condition.partition("=")[0].strip().partition(".")[0] for condition in where}
-    planner = _Planner(Rewrite(compiled), environment is not None, tested, replace_templates)
+    planner = _Planner(Rewrite(compiled), view, environment is not None, tested, replace_templates)
     assignments = [each for key, value in settings.items() for each in planner.assignments(selected, key, value)]
     planner.writer.write(assignments)
     planner.rewrite.notes += planner.notes()
@@ -58,11 +60,13 @@ def propose_settings(
 
 
 class _Planner:
-    def __init__(self, rewrite: Rewrite, one_environment: bool, tested: set[str], replace_templates: bool) -> None:
+    def __init__(
+        self, rewrite: Rewrite, view: Compiled, one_environment: bool, tested: set[str], replace_templates: bool
+    ) -> None:
         self.rewrite = rewrite
-        self.writer = Writer(rewrite)
-        self._estate = rewrite.before.estate
-        self._origins = rewrite.before.origins.by_ref
+        self.writer = Writer(rewrite, view)
+        self._estate = view.estate
+        self._origins = view.origins.by_ref
         self._one_environment = one_environment
         self._tested = tested
         self._replace_templates = replace_templates

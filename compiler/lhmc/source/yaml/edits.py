@@ -1,7 +1,7 @@
 """The edits that the editor takes, and what they mean for plain data."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -71,6 +71,14 @@ def value_at(data: Any, path: KeyPath, default: Any = None) -> Any:
             return default
         data = data[step]
     return data
+
+
+def scalars(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    if not isinstance(data, dict | list):
+        yield path, data
+        return
+    for step, value in data.items() if isinstance(data, dict) else enumerate(data):
+        yield from scalars(value, (*path, step))
 
 
 def _has(data: Any, step: str | int) -> bool:
