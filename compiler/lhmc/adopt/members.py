@@ -1,0 +1,105 @@
+"""Adding the objects that git lacks, and taking out those that the platform has no longer."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from lhmc.adopt.blocks import Blocks
+from lhmc.adopt.draft import Draft
+from lhmc.adopt.incoming import Incoming
+from lhmc.adopt.paths import Paths
+from lhmc.adopt.spelling import Spelling
+from lhmc.editing.assignments import Assignment, assign
+from lhmc.editing.literal import literal
+from lhmc.editing.rewrite import Rewrite
+from lhmc.model.diagnostic import LhmcError
+from lhmc.model.estate import Workspace
+from lhmc.model.objects import Object
+from lhmc.review.words import listed
+from lhmc.source.link import at_or_under
+from lhmc.source.yaml.edits import Delete, Set
+
+
+def without_disabled(draft: Draft, wanted: Workspace) -> Workspace:
+    """`enabled: false` is a decision made in git, which a deploy has yet to carry out."""
+    environment = wanted.environment.name
+    units = [unit for (_, name), unit in draft.now.loaded.work.units.items() if name == environment]
+    disabled = {address for unit in units for address in unit.disabled if address in wanted.objects}
+    if not disabled:
+        return wanted
+    draft.notes.append(
+        f"on the platform, but not enabled in {environment}, and so left out: {listed(sorted(disabled))}"
+    )
+    kept = {address: each for address, each in wanted.objects.items() if not at_or_under(address, disabled)}
+    return dataclasses.replace(wanted, objects=kept)
+
+
+def remove_absent(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
+    rewrite = Rewrite(draft.now)
+    disabling = []
+    for member in _absent(draft.workspace(wanted), incoming, wanted):
+        origin = draft.now.origins.of(member)
+        file, path = origin.home.document.file, origin.home.path
+        if not path:
+            rewrite.put(file, None)
+        elif origin.expanded or _is_in_expanded(draft, member):
+            disabling.append(Assignment(member.ref, ("enabled",), False))
+        else:
+            rewrite.add(file, Delete(path, with_comments=True))
+    assign(rewrite, disabling)
+    draft.apply(rewrite)
+
+
+def add_new(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
+    present = draft.workspace(wanted).objects
+    blocks = blocks_for(draft, incoming, wanted)
+    rewrite = Rewrite(draft.now)
+    for address, member in wanted.objects.items():
+        if address in present:
+            continue
+        if member.parent is None:
+            blocks.add_file(member)
+        elif member.parent in present:
+            origin = draft.now.origins.of(present[member.parent])
+            file, path = origin.home.document.file, origin.home.path
+            if origin.expanded:
+                message = f'no file was changed, because the new "{address}" is in a loop that `expand` makes'
+                raise LhmcError(message, f"add it to {file} by hand, or write that loop out")
+            rewrite.add(file, Set((*path, "nodes", literal(member.name)), blocks.block(member, file)))
+    draft.apply(rewrite, blocks.files)
+
+
+def blocks_for(draft: Draft, incoming: Incoming, wanted: Workspace) -> Blocks:
+    paths = Paths(draft.now.tree.files(f"workspaces/{wanted.name}"))
+    return Blocks(wanted, draft.settings(wanted), Spelling(wanted, draft.now.estate), paths, incoming.project)
+
+
+def remove_unused_scripts(draft: Draft, name: str) -> None:
+    """Those of the workspace that were in use, and that the import has left without a node."""
+    before, now = draft.before.loaded.work, draft.now.loaded.work
+    unused = {path for unit in before.units.values() for path in unit.reads} - now.inputs - draft.files.keys()
+    if not unused or draft.now.loaded.unreadable:
+        return
+    # A node that is not enabled reads no script, yet will need it again.
+    documents = (now.parsed[file].document for (file, _), unit in now.units.items() if unit.disabled)
+    dormant = "\n".join(document.text for document in documents if document)
+    own = (path for path in sorted(unused) if path.startswith(f"workspaces/{name}/"))
+    draft.apply(Rewrite(draft.now), {path: None for path in own if path.rpartition("/")[2] not in dormant})
+
+
+def _absent(home: Workspace, incoming: Incoming, wanted: Workspace) -> Iterator[Object]:
+    """The outermost of them. An object that has become another kind is absent too."""
+    gone, pruned = set[str](), set(incoming.absent)
+    for address, member in home.objects.items():
+        theirs = wanted.objects.get(address)
+        if theirs is not None and theirs.kind == member.kind:
+            continue
+        # A report lists nodes, but a row can be deleted from it without deleting the node.
+        told = member.parent in wanted.objects and member.parent not in incoming.export.seen
+        if (theirs is not None or told or address in pruned) and not at_or_under(address, gone):
+            gone.add(address)
+            yield member
+
+
+def _is_in_expanded(draft: Draft, member: Object) -> bool:
+    parent = member.parent and draft.now.estate.objects[member.environment, member.parent]
+    return bool(parent and (draft.now.origins.of(parent).expanded or _is_in_expanded(draft, parent)))

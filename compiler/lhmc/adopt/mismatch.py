@@ -1,0 +1,67 @@
+"""Where git's objects do not yet mean what the platform's do."""
+
+from typing import Any
+
+from msgspec import Struct, structs
+
+from lhmc.adopt.draft import Draft
+from lhmc.adopt.incoming import Incoming
+from lhmc.model.estate import Workspace
+from lhmc.model.objects import Object
+from lhmc.model.properties import PROPERTIES
+from lhmc.review.difference import differences
+
+_WITHHELD = {"code": ("code", "file", "url", "di"), "dependencies": ("depends_on",)}
+"""What each word of `partial` leaves unknown."""
+
+
+class Mismatch(Struct, frozen=True):
+    ours: Object
+    theirs: Object
+    """With git's values for what the export does not tell."""
+    keys: tuple[str, ...]
+
+
+def mismatches(draft: Draft, incoming: Incoming, wanted: Workspace) -> list[Mismatch]:
+    """A value is no mismatch where the platform would turn git's into it anyway, as it does a DI job's JSON."""
+    home, origins = draft.workspace(wanted), draft.now.origins
+    found = []
+    for address, member in wanted.objects.items():
+        if ours := home.objects.get(address):
+            theirs = _completed(member, ours, incoming.export.seen.get(address))
+            if keys := [key for key in _differing(ours, theirs, home) if not origins.is_broken(ours, key)]:
+                found.append(Mismatch(ours, theirs, tuple(keys)))
+    if not found:
+        return []
+    tops = {top.address: top for top in (home.top(each.ours) for each in found)}
+    echoes = {each.address: each for each in incoming.echo(list(tops.values()), home, draft.now.estate)}
+    real = []
+    for each in found:
+        again = _differing(echoes.get(each.ours.address, each.ours), each.theirs, home)
+        if keys := [key for key in each.keys if key in again]:
+            real.append(structs.replace(each, keys=tuple(keys)))
+    return real
+
+
+def _differing(ours: Object, theirs: Object, home: Workspace) -> list[str]:
+    # The comparison is quick for equal objects, and `id` and `ignore` are not its concern.
+    changes = differences(ours, structs.replace(theirs, id=ours.id, ignore=ours.ignore), home)
+    return list(dict.fromkeys(change.key for change in changes if change.key in PROPERTIES))
+
+
+def _completed(theirs: Object, ours: Object, seen: frozenset[str] | None) -> Object:
+    if seen is None and not theirs.partial:
+        return theirs
+    own = [key for key in PROPERTIES if key in ours.__struct_fields__]
+    unknown = [key for word in theirs.partial for key in _WITHHELD[word] if key in own and not getattr(theirs, key)]
+    fields: dict[str, Any] = {key: getattr(ours, key) for key in (unknown if seen is None else own)}
+    for name in seen or ():
+        key, _, part = name.partition(".")
+        value = getattr(theirs, key)
+        if part and fields[key] is not None:
+            value = structs.replace(fields[key], **{part: getattr(value or type(fields[key])(), part)})
+        elif key == "schedule" and value and value.cron and fields[key] and fields[key].cron:
+            value = structs.replace(fields[key], cron=value.cron)  # a report does not show the validity period
+        fields[key] = value
+    fields["partial"] = tuple(word for word in theirs.partial if word in ours.partial)
+    return structs.replace(theirs, **fields)

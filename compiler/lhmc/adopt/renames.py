@@ -1,0 +1,40 @@
+"""Objects that were renamed or moved on the platform, known by their ids, keep their blocks and files."""
+
+from lhmc.adopt.draft import Draft
+from lhmc.adopt.incoming import Incoming
+from lhmc.editing.destination import Move
+from lhmc.editing.move import move
+from lhmc.model.diagnostic import LhmcError
+from lhmc.model.objects import address_in
+
+
+def follow_renames(draft: Draft, incoming: Incoming) -> None:
+    moves = _moves(incoming)
+    if not moves:
+        return
+    try:
+        draft.apply(move(draft.now, moves))
+    except LhmcError:
+        # A node that `expand` makes from a variable has no name to change. It is taken out, and added anew.
+        draft.apply(move(draft.now, [each for each in moves if each.folder is not None]))
+
+
+def _moves(incoming: Incoming) -> list[Move]:
+    home, theirs, live_ids = incoming.home, incoming.export.workspace.objects, incoming.live_ids or {}
+    same_project = incoming.project == home.environment.project
+    by_id = {live_ids.get(each.id, each.id): each for each in home.objects.values()} if same_project else {}
+    was: dict[str | None, str] = {}
+    moves = []
+    for new in theirs.values():
+        parent = was.get(new.parent)
+        old = home.objects.get(address_in(parent, new.name) if parent else new.address)
+        if old is None and (same := by_id.get(new.id)) and (same.kind, same.parent) == (new.kind, parent):
+            place = address_in(new.parent, same.name) if new.parent else same.address
+            old = None if place in theirs else same
+        if old is None or (old.kind, old.parent) != (new.kind, parent):
+            continue
+        was[new.address] = old.address
+        folder = old.folder if new.address in incoming.export.seen and not new.folder else new.folder
+        if (old.name, old.folder) != (new.name, folder):
+            moves.append(Move(old.address, new.address, None if new.parent else folder))
+    return moves

@@ -1,0 +1,115 @@
+"""New values for objects that git has. Of a mapping or list, the parts that are unchanged stay as they are written."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lhmc.adopt.draft import Draft
+from lhmc.adopt.incoming import Incoming
+from lhmc.adopt.mismatch import Mismatch
+from lhmc.adopt.spelling import Spelling
+from lhmc.editing.assignments import Assignment, assign
+from lhmc.editing.keys import Key
+from lhmc.editing.literal import literal
+from lhmc.editing.rewrite import Rewrite
+from lhmc.editing.written import written
+from lhmc.model import values
+from lhmc.model.estate import Workspace
+from lhmc.model.objects import Dependency, Task, derive_id
+from lhmc.model.properties import PROPERTIES
+from lhmc.source.templates import holds_template
+
+CONTENT = ("code", "file")
+"""The properties that live in files of their own."""
+
+
+def update_values(draft: Draft, wanted: Workspace, found: list[Mismatch]) -> None:
+    spelling = Spelling(wanted, draft.now.estate)
+    assignments = []
+    for each in found:
+        keys = [key for key in each.keys if key not in CONTENT]
+        old, new = spelling.data(each.ours, keys), spelling.data(each.theirs, keys)
+        for key in keys:
+            text = written(draft.now.origins.of(each.ours).layers, (key,))
+            kind = PROPERTIES[key].value
+            if new[key] and isinstance(text, list) and kind is values.DEPENDENCIES:
+                parts: Any = [((key,), _dependencies(draft, spelling, each, text))]
+            elif new[key] and isinstance(text, list) and kind is values.NAMES:
+                parts = [((key,), _names(spelling, text, old[key] or [], new[key]))]
+            elif kind is values.SCHEDULE:
+                parts = _schedule(text, old[key], new[key])
+            else:
+                parts = _parts((key,), text, old[key], new[key])
+            assignments += [Assignment(each.ours.ref, path, value) for path, value in parts]
+    _assign(draft, assignments)
+
+
+def keep_ids(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
+    """A package must carry the ids that the platform has. A deploy finds them by itself."""
+    project, ours = wanted.environment.project, draft.workspace(wanted).objects
+    if incoming.live_ids is None and incoming.project == project:
+        assignments = [
+            Assignment(each.ref, ("id", project), literal(each.id))
+            for address, each in wanted.objects.items()
+            if address in ours and ours[address].id != each.id != derive_id(project, address)
+        ]
+        _assign(draft, assignments)
+
+
+def _assign(draft: Draft, assignments: list[Assignment]) -> None:
+    rewrite = Rewrite(draft.now)
+    assign(rewrite, assignments)
+    draft.apply(rewrite)
+
+
+def _parts(key: Key, text: Any, old: Any, new: Any) -> Iterator[tuple[Key, Any]]:
+    """`text` is what the YAML says now, and `old` what that comes to."""
+    if all(isinstance(each, dict) for each in (text, old, new)):
+        for name in old | new:
+            if old.get(name) != new.get(name):
+                yield from _parts((*key, name), text.get(name), old.get(name), new.get(name))
+    elif all(isinstance(each, list) for each in (text, old, new)) and len(text) == len(old):
+        as_written = dict(zip(map(repr, old), text, strict=True))
+        yield key, [as_written.get(repr(item), item) for item in new]
+    else:
+        yield key, new
+
+
+def _schedule(text: Any, old: Any, new: Any) -> Iterator[tuple[Key, Any]]:
+    if isinstance(old, dict) and isinstance(new, str) and new != "manual":
+        new = {"cron": new}
+    elif isinstance(text, str) and isinstance(new, dict) and new.get("cron") == old:
+        new = new | {"cron": text}
+    return _parts(("schedule",), text, old, new)
+
+
+def _dependencies(draft: Draft, spelling: Spelling, mismatch: Mismatch, entries: list[Any]) -> list[Any]:
+    """An entry stays, be it a glob or a template, if all that it stands for does."""
+    ours, theirs = mismatch.ours, mismatch.theirs
+    assert isinstance(ours, Task)
+    assert isinstance(theirs, Task)
+    made: dict[int, set[Dependency]] = {}
+    for position, link in zip(draft.now.origins.entries.get(ours.ref, (0,)), ours.depends_on, strict=False):
+        made.setdefault(position, set()).add(_meaning(link))
+    wanted = set(map(_meaning, theirs.depends_on))
+    kept = [position for position, links in sorted(made.items()) if links <= wanted]
+    covered = set[Dependency]().union(*(made[position] for position in kept))
+    added = [spelling.dependency(theirs, link) for link in theirs.depends_on if _meaning(link) not in covered]
+    return [*(entries[position] for position in kept), *added]
+
+
+def _meaning(link: Dependency) -> Dependency:
+    return Dependency(None, link.output, link.cycle, link.when, link.otherwise) if link.output else link
+
+
+def _names(spelling: Spelling, entries: list[Any], old: list[str], new: list[str]) -> list[Any]:
+    """Templates stay if all the names that only they can have made do."""
+    plain = {values.text(each): spelling.output(values.text(each)) for each in entries if not holds_template(each)}
+    rendered = set(old) - set(plain.values()) - plain.keys()
+    covered = rendered if rendered <= set(new) else set()
+    kept = []
+    for entry in entries:
+        meanings = {text := values.text(entry), plain.get(text, text)}
+        if not meanings.isdisjoint(new) or (text not in plain and rendered and rendered <= set(new)):
+            kept.append(entry)
+            covered = covered | meanings
+    return [*kept, *(each for each in new if each not in covered)]

@@ -1,0 +1,71 @@
+"""How `import` and `pull` end: the files are written, all or none, and what is left to mend is listed."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lhmc.cli import common, edits
+from lhmc.model.diagnostic import LhmcError
+from lhmc.report.changes import Format
+
+if TYPE_CHECKING:
+    from lhmc.adopt.draft import Draft
+
+WithSecrets = Annotated[
+    bool, typer.Option("--with-secrets", help="Write plain-text secrets too, to take them out before committing.")
+]
+
+
+def finish(root: Path, draft: "Draft", *, with_secrets: bool, dry_run: bool, form: Format) -> None:
+    from lhmc.adopt.objections import new_errors, refuse_secrets
+    from lhmc.adopt.uncommitted import refuse_to_overwrite
+    from lhmc.editing.proposal import Proposal
+    from lhmc.report.diagnostics import counted
+    from lhmc.review.compare import compare
+
+    with common.progress("checking"):
+        errors = new_errors(draft)
+        if not with_secrets:
+            refuse_secrets(errors)
+        if not dry_run:
+            refuse_to_overwrite(draft, root)
+    had = {each.name for each in draft.before.estate.workspaces if each.objects}
+    if form is Format.text and draft.files and not any(path.startswith(_folders(had)) for path in draft.files):
+        _finish_first(root, draft, had, dry_run=dry_run)
+    else:
+        changes = compare(draft.before.estate, draft.now.estate)
+        proposal = Proposal(draft.before, draft.now, draft.files, draft.moved, changes, draft.notes)
+        edits.finish(root, proposal, dry_run=dry_run, form=form)
+    if errors:
+        message = f"the files {'would be' if dry_run else 'are'} written, with {counted(len(errors), 'error')} to mend"
+        raise LhmcError(message, "these cannot be ignored for you, and `build` refuses them", errors)
+
+
+def _folders(workspaces: set[str]) -> tuple[str, ...]:
+    return tuple(f"workspaces/{name}/" for name in workspaces)
+
+
+def _finish_first(root: Path, draft: "Draft", had: set[str], *, dry_run: bool) -> None:
+    """With nothing to compare them with, the objects are counted and not listed."""
+    from lhmc.files import write_all
+    from lhmc.report.diagnostics import counted
+    from lhmc.report.escape import terminal
+
+    if not dry_run:
+        with common.progress("writing"):
+            write_all({root / path: content for path, content in draft.files.items()})
+    for name, workspace in {each.name: each for each in draft.now.estate.workspaces if each.name not in had}.items():
+        if files := sum(path.startswith(f"workspaces/{name}/") for path in draft.files):
+            kinds = Counter(each.kind for each in workspace.objects.values())
+            what = ", ".join(counted(count, kind) for kind, count in sorted(kinds.items(), reverse=True)) or "nothing"
+            place = common.shown(root / "workspaces" / name)
+            common.out(f"{'would import' if dry_run else 'imported'} {what} into {place} ({counted(files, 'file')})")
+    notes = list(draft.notes)
+    if warnings := sum(
+        each.rule.severity == "warning" and each.location.file in draft.files for each in draft.now.diagnostics
+    ):
+        notes.append(f"`lhmc validate` lists {counted(warnings, 'warning')}")
+    for note in notes:
+        common.note(terminal(f"note: {note}"))

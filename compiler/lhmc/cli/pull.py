@@ -1,0 +1,103 @@
+"""`lhmc pull`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lhmc.cli import adopting, common, edits, live
+from lhmc.model.diagnostic import LhmcError
+from lhmc.report.changes import Format
+
+if TYPE_CHECKING:
+    from lhmc.adopt.pulling import Deployed
+    from lhmc.deploy.state import State
+    from lhmc.model.estate import Workspace
+
+app = typer.Typer()
+
+
+@app.command(
+    epilog="""\b
+Examples:
+  lhmc pull --env prod
+  lhmc pull --env prod -s sales/orders --dry-run
+"""
+)
+def pull(
+    env: common.Env = None,
+    patterns: common.Select = None,
+    workspace: Annotated[str | None, typer.Option("--workspace", metavar="NAME", help="Only this workspace.")] = None,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete the files of what the platform does not have.")
+    ] = False,
+    with_secrets: adopting.WithSecrets = False,
+    dry_run: edits.DryRun = False,
+    form: edits.EditFormat = Format.text,
+) -> None:
+    """Bring a live workspace, or the console's edits, into YAML.
+
+    It reads drafts, and names those that are not what production runs. It changes neither the platform nor the state.
+    """
+    from lhmc.adopt import pulling
+    from lhmc.adopt.draft import Draft
+    from lhmc.adopt.home import require_readable
+    from lhmc.adopt.importer import adopt
+    from lhmc.compile import compile_estate
+    from lhmc.platforms import platform
+    from lhmc.review.words import listed
+    from lhmc.source.tree import WorkTree
+
+    root = common.root()
+    draft = Draft(compile_estate(WorkTree(root)))
+    estate = draft.before.estate
+    for name in {address.partition("/")[0] for address in draft.before.loaded.unreadable}:
+        require_readable(draft.before, name)
+    environment = common.one_environment(estate, env)
+    choice = pulling.Choice(estate, environment, patterns or ())
+    homes = [each for each in estate.within(environment) if choice.reaches(each) and workspace in (None, each.name)]
+    if not homes:
+        names = ", ".join(each.name for each in estate.within(environment))
+        raise LhmcError(
+            f"no workspace of {environment} is selected", f"it has {names}; a new one needs a workspace.yaml"
+        )
+    for home in homes:
+        require_readable(draft.before, home.name)
+    with live.session() as session, common.progress("pulling"):
+        remotes = [platform(home.platform).connector()(home, estate, session) for home in homes]
+        state = _state(root)
+        pulls = [
+            pulling.pull(remote, home, choice, _deployed(state, home), prune=prune)
+            for remote, home in zip(remotes, homes, strict=True)
+        ]
+    if patterns and not choice.in_git and not any(each.incoming.export.workspace.objects for each in pulls):
+        raise LhmcError(f"nothing matches {listed(patterns)}, in git or on the platform")
+    with common.progress("importing"):
+        for each in pulls:
+            adopt(draft, each.incoming)
+    if drafts := [address for each in pulls for address in each.unpublished]:
+        draft.notes.append(f"drafts that are not what production runs: {', '.join(drafts)}")
+    if kept := [address for each in pulls for address in each.only_in_git]:
+        draft.notes.append(f"not on the platform, and kept (--prune deletes them): {', '.join(kept)}")
+    adopting.finish(root, draft, with_secrets=with_secrets, dry_run=dry_run, form=form)
+
+
+def _state(root: Path) -> "State":
+    from lhmc.deploy.state import State, decode
+    from lhmc.source.branch import StateBranch
+    from lhmc.source.git import NoRepositoryError, Repository
+
+    try:
+        return decode(StateBranch(Repository(root)).read().files)
+    except NoRepositoryError:
+        return State()
+
+
+def _deployed(state: "State", workspace: "Workspace") -> "Deployed":
+    from lhmc.adopt.pulling import Deployed
+    from lhmc.deploy.state import Target
+
+    here = Target.of(workspace)
+    records = [record for ledger in state.ledgers if ledger.target.same_place(here) for record in ledger.objects]
+    ids = {ours: theirs for record in records for ours, theirs in record.ids.items()}
+    return Deployed(ids, {each.id: each for record in records for each in record.seen})
