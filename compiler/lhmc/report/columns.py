@@ -1,6 +1,7 @@
 """Rows of users' text as aligned columns for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from unicodedata import east_asian_width
 
 from lhmc.report.escape import terminal
@@ -12,20 +13,27 @@ _PIECE = 2000
 
 def columns(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
     """Whole lines, many at a time. The rows are of one length."""
-    widths = [
-        max((width for width in map(_width, set(column)) if width <= _WIDEST), default=0)
-        for column in list(zip(*rows, strict=True))[:-1]
-    ]
-    for start in range(0, len(rows), _PIECE):
-        lines = (
-            "".join([*(_padded(cell, width) for cell, width in zip(row, widths, strict=False)), row[-1]])
-            for row in rows[start : start + _PIECE]
-        )
-        yield terminal("".join([(indent + line.replace("\n", "\\n")).rstrip() + "\n" for line in lines]))
+    return lines(rows, [widest(column) for column in list(zip(*rows, strict=True))[:-1]], indent)
 
 
-def _padded(cell: str, width: int) -> str:
-    return cell + " " * (max(width - _width(cell), 0) + 2)
+def lines(rows: Iterable[Sequence[str]], widths: Sequence[int], indent: str = "") -> Iterator[str]:
+    """The same for rows that are too many to hold, given the width of each column but the last."""
+    layout = indent + "".join(f"{{:{width or ''}}}  " for width in widths) + "{}"
+
+    def line(row: Sequence[str]) -> str:
+        text = layout.format(*row)
+        if not text.isascii():
+            cells = (cell + " " * max(width - _width(cell), 0) for cell, width in zip(row, widths, strict=False))
+            text = indent + "  ".join([*cells, row[-1]])
+        return text.replace("\n", "\\n").rstrip() + "\n"
+
+    remaining = map(line, rows)
+    while piece := "".join(islice(remaining, _PIECE)):
+        yield terminal(piece)
+
+
+def widest(cells: Iterable[str]) -> int:
+    return max((width for width in map(_width, set(cells)) if width <= _WIDEST), default=0)
 
 
 def _width(text: str) -> int:

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
-from operator import itemgetter
+from datetime import date
+from functools import lru_cache
+from itertools import chain, groupby, islice
 
 from lhmc.model.objects import Node
-from lhmc.report.columns import columns
-from lhmc.report.escape import json_text
+from lhmc.report.columns import lines, widest
+from lhmc.report.escape import json_text, terminal
 from lhmc.simulation.engine import Simulation
 from lhmc.simulation.instance import STATES
+from lhmc.simulation.network import Row
 from lhmc.simulation.records import Record, Recorder, Wait
 
 _PIECE = 2000
@@ -33,22 +35,31 @@ def as_json(simulation: Simulation) -> Iterator[str]:
 
 def as_text(simulation: Simulation) -> Iterator[str]:
     recorder = Recorder(simulation.rows)
-    listed = []
+    days: dict[tuple[str, date], list[Row]] = {}
     for row in simulation.rows:
         if isinstance(row.task, Node):
-            top = row.workspace.top(row.task).address
-            for each, record in zip(row.instances, recorder.records(row), strict=True):
-                heading = (record.environment, record.time[:10], record.business_date)
-                listed.append((heading, (each.slot.stamp, each.message is not None, top, each.depth), record))
-    listed.sort(key=itemgetter(0, 1))
-    for (environment, day, business_date), group in groupby(listed, itemgetter(0)):
-        records = [record for *_, record in group]
-        zoned = len({record.time[19:] for record in records}) > 1
-        yield f"{day}, business date {business_date}{'' if environment == 'default' else f', in {environment}'}\n"
-        head = ("TIME", "STATE", "STARTS", "NODE", "")
-        yield from columns([head, *(_cells(record, zoned) for record in records)], indent="  ")
+            days.setdefault((row.task.environment, row.instances[0].time.date()), []).append(row)
+    for (environment, day), rows in sorted(days.items()):
+        where = "" if environment == "default" else f", in {environment}"
+        yield terminal(f"{day}, business date {rows[0].instances[0].business_date}{where}\n")
+        yield from _day(recorder, rows)
         yield "\n"
-    yield f"{totals(Counter(record.state for *_, record in listed))}\n"
+    yield f"{totals(Counter(instance.state for instance in simulation.instances))}\n"
+
+
+def _day(recorder: Recorder, rows: list[Row]) -> Iterator[str]:
+    """By time, then by workflow, then in running order. What a message starts comes after its sender."""
+    rows.sort(key=lambda row: (row.table is None, row.workspace.top(row.task).address, row.instances[0].depth))
+    by_time: dict[int, list[Iterator[Record]]] = {}
+    for row in rows:
+        records = recorder.records(row)
+        for instance in row.instances:
+            by_time.setdefault(instance.slot.stamp, []).append(records)
+    zoned = len({row.instances[end].time.utcoffset() for row in rows for end in (0, -1)}) > 1
+    late = any((start := row.instances[-1].earliest_start) and start.day != row.instances[-1].time.day for row in rows)
+    widths = (11 if zoned else 5, 7, 11 if late else 6, widest(row.task.address for row in rows))
+    cells = (_cells(next(records), zoned) for _, due in sorted(by_time.items()) for records in due)
+    return lines(chain([("TIME", "STATE", "STARTS", "NODE", "")], cells), widths, "  ")
 
 
 def _cells(record: Record, zoned: bool) -> tuple[str, ...]:
@@ -64,6 +75,7 @@ def _cells(record: Record, zoned: bool) -> tuple[str, ...]:
     return time, record.state, starts, record.address, "; ".join(each for each in details if each)
 
 
+@lru_cache(maxsize=4096)
 def clock(time: str, beside: str) -> str:
     """The time of day, with its date or offset where they differ from another's."""
     text = time[11:19].removesuffix(":00") + ("" if time[19:] == beside[19:] else time[19:])
@@ -71,6 +83,8 @@ def clock(time: str, beside: str) -> str:
 
 
 def waits_in_words(record: Record) -> str:
+    if len(record.waits_for) == 1:
+        return _upstream(record.waits_for, record)
     groups = [list(waits) for _, waits in groupby(record.waits_for, lambda wait: (wait.address, wait.cycle))]
     named = [_upstream(waits, record) for waits in groups[:_MOST_WAITS_NAMED]]
     return ", ".join(named) + (f" and {len(groups) - len(named):,} more" if len(groups) > len(named) else "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -75,6 +76,17 @@ class Network:
             for link in row.task.depends_on:
                 self._follow(row, link)
 
+    @cached_property
+    def _children(self) -> dict[Ref, dict[Ref, Task]]:
+        """What waits for each task in the same cycle."""
+        children: dict[Ref, dict[Ref, Task]] = {}
+        for workspace in self._estate.workspaces:
+            for task in workspace.tasks:
+                for link in task.depends_on:
+                    if link.target and link.cycle == "same":
+                        children.setdefault(link.target, {})[task.ref] = task
+        return children
+
     def _task(self, ref: Ref) -> Task:
         task = self._estate.objects[ref]
         assert isinstance(task, Task)
@@ -126,8 +138,7 @@ class Network:
                 self._same_cycle(row, link, self._task(link.target))
         elif isinstance(row.occasion, date):
             if link.cycle == "children":
-                children = self._estate.graph.dependants(row.task.ref)
-                upstreams = [each for each in children if _waits_in_same_cycle(each, row.task)]
+                upstreams = list(self._children.get(row.task.ref, {}).values())
             else:
                 upstreams = [row.task] if link.cycle == "self" else [self._task(link.target)] if link.target else []
             for upstream in upstreams:
@@ -198,10 +209,6 @@ class Network:
 def _same_occasion(row: Row, upstream: Task) -> bool:
     """A trigger starts only its own workflow's nodes."""
     return isinstance(row.occasion, date) or upstream.parent == row.task.parent is not None
-
-
-def _waits_in_same_cycle(task: Task, upstream: Task) -> bool:
-    return any(link.cycle == "same" and link.target == upstream.ref for link in task.depends_on)
 
 
 def _stamps(row: Row | None) -> list[int]:

@@ -46,7 +46,8 @@ class Recorder:
 
     def records(self, row: Row) -> Iterator[Record]:
         task = row.task
-        inherits = _is_entry(task)
+        inherits, outside = _is_entry(task), _outside(task)
+        day = row.instances[0].business_date.isoformat()
         for instance, end, (values, doubts) in zip(row.instances, row.ends, self._parameters(row), strict=True):
             slot = instance.slot
             # A workflow or loop has the joint state of what it holds.
@@ -59,10 +60,10 @@ class Recorder:
                 task.environment,
                 task.address,
                 self._time(slot.stamp, instance),
-                instance.business_date.isoformat(),
+                day,
                 shown.state,
                 values,
-                self._waits(instance, inherits),
+                self._waits(instance, outside, inherits),
                 self._time(instance.earliest, instance) if starts else None,
                 shown.reason or None,
                 instance.message,
@@ -87,17 +88,21 @@ class Recorder:
             ]
         return self._values[key]
 
-    def _waits(self, instance: Instance, inherits: bool) -> list[Wait]:
+    def _waits(self, instance: Instance, outside: list[Wait], inherits: bool) -> list[Wait]:
         waits = [Wait(each.task.address, self._time(each.slot.stamp, each)) for each in instance.waits]
         if previous := instance.waits_previous:
             waits += [Wait(each.task.address, self._time(each.slot.stamp, each), "previous") for each in previous]
-        outside = (link for link in instance.task.depends_on if link.target is None and link.output)
-        waits += [Wait(link.name, None, None if link.cycle == "same" else "previous") for link in outside]
+        waits += outside
         if sender := instance.sender:
             waits.append(Wait(sender.task.address, self._time(sender.slot.stamp, sender), "event"))
         if inherits and (container := instance.container):
-            waits += self._waits(container, _is_entry(container.task))
+            waits += self._waits(container, _outside(container.task), _is_entry(container.task))
         return waits
+
+
+def _outside(task: Task) -> list[Wait]:
+    links = (link for link in task.depends_on if link.target is None and link.output)
+    return [Wait(link.name, None, None if link.cycle == "same" else "previous") for link in links]
 
 
 def _is_entry(task: Task) -> bool:
