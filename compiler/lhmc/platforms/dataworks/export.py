@@ -60,16 +60,13 @@ def _read_flowspec(files: Mapping[str, bytes], blank: Workspace) -> Export | Non
     environment = Environment(
         name="default", project=project, project_id=source_project_id(documents.values(), project)
     )
-    reading = read_documents(documents, dataclasses.replace(blank, environment=environment))
-    refused |= reading.refused
+    reading = read_documents(documents, dataclasses.replace(blank, environment=environment), unparsed=refused)
     if not reading.workspace.objects:
-        reasons = [f"{name}: {reason}" for name, reason in sorted(refused.items())]
+        reasons = [f"{name}: {reason}" for name, reason in reading.refused.items()]
         raise LhmcError(
             reasons[0] if len(reasons) == 1 else f"nothing can be imported:\n  {_listed(reasons, chr(10) + '  ')}"
         )
-    export = export_of(
-        structs.replace(reading, workspace=_with_files(reading.workspace, files, contents), refused=refused)
-    )
+    export = export_of(structs.replace(reading, workspace=_with_files(reading.workspace, files, contents)))
     notes = list(export.notes)
     if others:
         notes.append(f"not FlowSpec, and left out: {_listed(others, ', ')}")

@@ -68,7 +68,8 @@ def _loop(node: Node, loop: Loop, body: list[Node]) -> Iterator[Problem]:
         yield Problem(
             LOOP_BODY, each, ("depends_on",), message, "make it depend on the start node, or on a node after it"
         )
+    end = next(each for each in body if each.type == loop.end)
     for each in body if not unreached else ():
         if each.type != loop.end and each.address not in awaited:
             message = f'the end of the loop does not wait for "{each.name}"'
-            yield Problem(LOOP_BODY, each, (), message, "add it to the end node's `depends_on`")
+            yield Problem(LOOP_BODY, end, ("depends_on",), message, "add it here, or to a node that the end waits for")

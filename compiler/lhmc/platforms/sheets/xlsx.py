@@ -30,7 +30,10 @@ def read_xlsx(file: str, data: bytes) -> list[Sheet]:
     check_size(file, sum(_span(xml) for _, xml in parts.values()))
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in parts}
+        grids = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in parts
+        }
     except (CalamineError, ValueError, OverflowError) as error:
         raise damaged(file, error) from None
     return [Sheet(name, _marked(grids[name], xml)) for name, (_, xml) in parts.items()]

@@ -72,7 +72,8 @@ def read_node(entry: Entry, values: Values, node_type: NodeType, top: Task | Non
     _read_typed(document, values, node_type)
     values["cu"] = values["cu"] or None
     _read_block(document, values, node_type.name, content, links)
-    values |= read_code(node_type, content)
+    code = read_code(node_type, content)
+    values |= code | {"partial": (*code.get("partial", ()), *values.get("partial", ()))}
     return Node(**values, flowspec=remaining(document))
 
 

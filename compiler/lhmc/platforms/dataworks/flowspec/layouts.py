@@ -38,6 +38,10 @@ class Entry:
     def command(self) -> str:
         return str(self.fields.get("script", {}).get("runtime", {}).get("command", ""))
 
+    @property
+    def is_container(self) -> bool:
+        return self.kind == "workflow" or self.command.upper() in LOOPS
+
     def family(self) -> Iterator["Entry"]:
         yield self
         for member in self.members:

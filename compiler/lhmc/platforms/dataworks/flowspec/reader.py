@@ -12,7 +12,6 @@ from lhmc.model.estate import Estate, Workspace
 from lhmc.model.node_type import NodeType, type_key
 from lhmc.model.objects import Dependency, Kind, Object, Task, address_in, derive_id, top_address
 from lhmc.platforms.base import index_types
-from lhmc.platforms.dataworks.flowspec.commands import LOOPS
 from lhmc.platforms.dataworks.flowspec.edges import Links, node_outputs
 from lhmc.platforms.dataworks.flowspec.entities import read_file, read_node, read_workflow
 from lhmc.platforms.dataworks.flowspec.layouts import Entry, entries, folder_of, outside_its_container
@@ -35,12 +34,18 @@ class Reading(Struct, frozen=True):
         return {"node_types": {each.name: {} for each in self.declared}} if self.declared else {}
 
 
-def read_documents(documents: Mapping[str, Any], workspace: Workspace, known: Mapping[str, Dependency] = {}) -> Reading:
+def read_documents(
+    documents: Mapping[str, Any],
+    workspace: Workspace,
+    known: Mapping[str, Dependency] = {},
+    unparsed: Mapping[str, str] = {},
+) -> Reading:
     """Parsed documents, by a label for messages, as the objects of `workspace`, whose own are not looked at.
 
-    `known` has the links to objects outside the documents, by id and by output. The documents are not changed.
+    `known` has the links to objects outside the documents, by id and by output. `unparsed` says why other files of
+    the same export gave no document. The documents are not changed.
     """
-    refused: dict[str, str] = {}
+    refused = dict(unparsed)
     while True:
         attempt = _Attempt(workspace, refused)
         objects = attempt.read({label: each for label, each in documents.items() if label not in refused}, known)
@@ -119,7 +124,7 @@ class _Attempt:
 
     def _outermost(self) -> list[Entry]:
         """Version 2.0 has a document for each node. These join their workflow or loop."""
-        holders = [each for each in self._labels if each.apart and (each.kind == "workflow" or each.command in LOOPS)]
+        holders = [each for each in self._labels if each.apart and each.is_container]
         by_id, by_path = (
             {each.id: each for each in holders if each.id},
             {each.path: each for each in holders if each.path},
@@ -178,9 +183,9 @@ class _Attempt:
         values |= {"name": entry.name, "id": entry.id or derive_id(project, address)}
         if parent is None:
             values["folder"] = folder_of(entry.path, entry.name)
-        if entry.kind == "workflow" and entry.apart and (self.refused or not entry.members):
-            # Its nodes may be missing, and importing it without them would erase them.
-            values["partial"] = ("dependencies",)
+            if entry.apart and any(each.is_container and (self.refused or not each.members) for each in entry.family()):
+                # Its nodes may be missing, and importing it without them would erase them.
+                values["partial"] = ("dependencies",)
         for depend in entry.depends:
             # An edge may name its upstream by `nodeId`, which is a name where the node has no id.
             if upstream := depend.pop("entry", None):

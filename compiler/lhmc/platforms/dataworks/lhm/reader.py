@@ -91,8 +91,7 @@ def _read_embedded(
     environment = structs.replace(
         workspace.environment, project=name, project_id=str(project_id) if project_id else None
     )
-    reading = read_documents(documents, dataclasses.replace(workspace, environment=environment), known)
-    return structs.replace(reading, refused={**refused, **reading.refused})
+    return read_documents(documents, dataclasses.replace(workspace, environment=environment), known, refused)
 
 
 def _with_script(node: Node, names: list[str], files: Mapping[str, bytes], workspace: Workspace) -> Node:
