@@ -27,6 +27,7 @@ class DataArts:
     node_types: Mapping[str, NodeType] = NODE_TYPES
     event_sources: tuple[str, ...] = ("kafka", "dis", "obs")
     has_conditions = True
+    renames = False
     settings: tuple[str, ...] = ("external_topics", "wire_names", "conditions", "workspace_id")
 
     def root_output(self, project: str) -> None:

@@ -14,7 +14,7 @@ from lhmc.platforms.dataarts.inferred import INLINE_SQL, SCRIPT_DATABASE_IN_ZIP,
 from lhmc.platforms.dataarts.leftovers import EMPTY, Defaults, leftovers, own_copy, take_entries
 from lhmc.platforms.dataarts.schedule import FindJob, take_schedule
 from lhmc.platforms.dataarts.types import KAFKA, NODE_TYPES, SCRIPT_TYPES
-from lhmc.platforms.dataarts.writer import own_script_name, write_script
+from lhmc.platforms.dataarts.writer import DEFAULT_NODE_MINUTES, own_script_name, write_script
 from lhmc.platforms.fields import Document, fields, take
 
 JOB_DEFAULTS: Defaults = {
@@ -122,6 +122,7 @@ def _read_node(node: Document, job: str, folder: str, into: Reading) -> Node:
     entries = take_entries(node, "properties")
     properties = {name: text(entry.pop("value", "")) for name, entry in entries.items()}
     values: dict[str, Any] = fields("dataarts", Node).read(node)
+    values["timeout"] = values["timeout"] or DEFAULT_NODE_MINUTES * 60
     script = None
     if wire_type == names.kafka_node_type:
         keys = (names.kafka_node_connection, names.kafka_node_topic, names.kafka_node_text)

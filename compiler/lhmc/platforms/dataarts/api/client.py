@@ -11,8 +11,15 @@ from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Environment
 from lhmc.platforms.endpoint import Endpoint, endpoint_of
 from lhmc.platforms.fields import Document
-from lhmc.platforms.pacing import Backoff
-from lhmc.platforms.remote import Session
+from lhmc.platforms.remote import NoMoreCallsError, Session
+from lhmc.platforms.retries import (
+    CONNECT_SECONDS,
+    READ_SECONDS,
+    LostReplyError,
+    ThrottledError,
+    until_admitted,
+    until_answered,
+)
 
 T = TypeVar("T")
 
@@ -20,10 +27,6 @@ KEYS = ("HUAWEICLOUD_SDK_AK", "HUAWEICLOUD_SDK_SK")
 TOKEN = "HUAWEICLOUD_SDK_SECURITY_TOKEN"
 CALLS_PER_SECOND = 30.0
 PAGE_SIZE = 100
-CONNECT_SECONDS, READ_SECONDS = 10, 60
-WHEN_THROTTLED = Backoff(first=1, longest=30, limit=180)
-WHEN_LOST = Backoff(first=0.5, longest=8, limit=2 * READ_SECONDS)
-MAX_LOST = 4
 MAX_MESSAGE = 1000
 
 NO_JOB, NO_SCRIPT, JOB_EXISTS, SCRIPT_EXISTS = "DLF.0100", "DLF.6201", "DLF.0102", "DLF.0202"
@@ -32,22 +35,14 @@ _HINTS = {
     "DLF.6322": "create the connection in this workspace, or correct its name",
     "DLF.6888": "the user needs a role in this DataArts workspace that may develop and schedule jobs",
     "APIGW.0101": "this host does not serve the v1 API; check `region`, or set `endpoint`",
-    "APIGW.0301": f"{KEYS[0]} and {KEYS[1]} are wrong or have expired, or `project_id` is of another region",
 }
+_BAD_KEYS = f"{KEYS[0]} and {KEYS[1]} are wrong or have expired, or `project_id` is of another region"
 
 
 class RefusedError(LhmcError):
     """The service answered, and did nothing. Absence is a 400 like any other, so only `code` tells."""
 
     code = ""
-
-
-class LostReplyError(LhmcError):
-    """The call may or may not have been carried out."""
-
-
-class _ThrottledError(LhmcError):
-    pass
 
 
 class Client:
@@ -101,26 +96,13 @@ class Client:
 
     def converge(self, attempt: Callable[[bool], T]) -> T:
         """Try until no reply is lost. `attempt` is told if an earlier try may have been carried out all the same."""
-        for number in WHEN_LOST.attempts(self._session.clock):
-            try:
-                return attempt(number > 0)
-            except LostReplyError as error:
-                lost = error
-                if number + 1 == MAX_LOST:
-                    break
-        raise LhmcError(lost.message, lost.hint)
+        return until_answered(self._session.clock, attempt)
 
     def send(
         self, method: str, path: tuple[str, ...], body: Document | None = None, query: Mapping[str, object] = {}
     ) -> Document:
         """Make a call. Only a throttled one, which did nothing, is sent again."""
-        for _ in WHEN_THROTTLED.attempts(self._session.clock):
-            try:
-                return self._call(method, path, body, query)
-            except _ThrottledError as error:
-                throttled = error
-                self._pacer.throttled()
-        raise throttled
+        return until_admitted(self._session.clock, self._pacer, lambda: self._call(method, path, body, query))
 
     def _call(self, method: str, path: tuple[str, ...], body: Document | None, query: Mapping[str, object]) -> Document:
         self._pacer.wait()
@@ -156,13 +138,15 @@ class Client:
             message = f"{what} got no answer from {self._endpoint}: {said[:MAX_MESSAGE]}"
             return LostReplyError(message, "check the network, and the environment's `region` or `endpoint`")
         if status == 429:
-            return _ThrottledError(f"{what} is still refused for its rate (HTTP 429)", "try again later")
+            return ThrottledError(f"{what} is still refused for its rate (HTTP 429)", "try again later")
         code = str(getattr(cause, "error_code", status))
         message = (
             f"{what} failed: {code}: {said[:MAX_MESSAGE]} (request id {getattr(cause, 'request_id', None) or 'none'})"
         )
         if status >= 500:
             return LostReplyError(message, "try again; if it goes on, give Huawei Cloud the request id")
+        if status == 401:
+            return NoMoreCallsError(message, _BAD_KEYS)
         error = RefusedError(message, _HINTS.get(code, ""))
         error.code = code
         return error

@@ -32,6 +32,10 @@ class DataArtsRemote:
     renames = False
     has_drafts = False
     unsettled: Collection[str] = ("scheduling_type",)
+    when_not_stored = (
+        "if it is a Kafka field or a skip policy, lhmc's name for it is wrong: make such a job in the console, "
+        "then export and import it to learn `wire_names`"
+    )
 
     def __init__(self, workspace: Workspace, estate: Estate, session: Session) -> None:
         self._workspace, self._estate, self._clock = workspace, estate, session.clock

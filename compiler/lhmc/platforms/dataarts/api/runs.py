@@ -1,10 +1,11 @@
 """Running a job once, and waiting for it."""
 
 from lhmc.model.diagnostic import LhmcError, UsageError
-from lhmc.platforms.dataarts.api.client import Client, LostReplyError
+from lhmc.platforms.dataarts.api.client import Client
 from lhmc.platforms.fields import Document
 from lhmc.platforms.pacing import Backoff, Clock
 from lhmc.platforms.remote import AwaitingPersonError, NodeRun, RunRequest, RunResult, Say
+from lhmc.platforms.retries import LostReplyError
 
 _SUCCEEDED = ("success", "forceSuccess", "ignoreSuccess")
 _FAILED = ("fail", "running-exception", "manual-stop", "skip-by-depend")

@@ -1,0 +1,247 @@
+"""The live commands on the example's two workspaces, against the fake."""
+
+import copy
+
+import pytest
+from dataarts_estates import CRON, DUMMY, NIGHTLY, nodes_of, properties_of, receiver
+from dataarts_exports import CONSOLE_JOB, SCRIPT, kafka_job
+
+from fakes.clock import FakeClock
+from fakes.dataarts import FakeDataArts
+from lhmc.cli import live
+from lhmc.platforms.pacing import Clock
+
+SENDER = "workspaces/a/workflows/job_test1.yaml"
+JOB = "workspaces/a/workflows/nightly.yaml"
+
+
+class Site:
+    def __init__(self, lhmc, fake):
+        self.lhmc, self.fake = lhmc, fake
+        self.a, self.b = (fake.add_workspace(f"{name * 31}2", name) for name in "ab")
+
+    def __call__(self, *arguments, status=0):
+        self.fake.calls.clear()
+        return self.lhmc(*arguments, "--env", "prod", status=status)
+
+    def deploy(self, *options, status=0):
+        return self("deploy", "--yes", *options, status=status)
+
+    def edit(self, path, *replacements):
+        text = self.lhmc.read(path)
+        for old, new in replacements:
+            assert old in text
+            text = text.replace(old, new)
+        self.lhmc.commit({path: text})
+
+    def is_settled(self):
+        return all(self(command, "--format", "json").json()["changes"] == [] for command in ("plan", "drift"))
+
+
+@pytest.fixture
+def site(lhmc, monkeypatch, request):
+    clock = FakeClock()
+    monkeypatch.setattr(live, "CLOCK", Clock(clock.now, clock.sleep))
+    with FakeDataArts() as fake:
+        for name, value in fake.variables.items():
+            monkeypatch.setenv(name, value)
+        example = request.config.rootpath
+        sources = [path for name in "ab" for path in (example / "workspaces" / name).rglob("*.yaml")]
+        texts = {path.relative_to(example).as_posix(): path.read_text("utf-8") for path in sources}
+        lhmc.commit({path: text.replace("region: cn-north-4", f"endpoint: {fake.url}") for path, text in texts.items()})
+        lhmc.git("config", "user.name", "Test")
+        lhmc.git("config", "user.email", "test@example.com")
+        yield Site(lhmc, fake)
+
+
+@pytest.fixture
+def nightly(site):
+    site.lhmc.commit({JOB: NIGHTLY})
+    site.deploy()
+    return site
+
+
+def test_the_receiver_is_scheduling_before_its_sender_is_written(site):
+    site.deploy()
+    assert site.fake.writes == [
+        ("POST jobs", "job_test2"),
+        ("POST jobs/*/start", "job_test2"),
+        ("POST jobs", "job_test1"),
+        ("POST jobs/*/start", "job_test1"),
+    ]
+    assert (site.a.status, site.b.status) == ({"job_test1": "SCHEDULING"}, {"job_test2": "SCHEDULING"})
+    assert site.is_settled()
+    site.deploy()
+    assert site.fake.writes == []
+
+
+def test_an_update_writes_scripts_then_stops_writes_and_starts(nightly):
+    assert nightly.is_settled()
+    nightly.edit(JOB, ("print(1)", "print(2)"), ("  clean:", "  tidy:"), ("clean", "tidy"))
+    nightly.deploy("--prune")
+    assert nightly.fake.writes == [
+        ("POST scripts", "nightly__tidy"),
+        ("PUT scripts/*", "nightly__report"),
+        ("POST jobs/*/stop", "nightly"),
+        ("PUT jobs/*", "nightly"),
+        ("POST jobs/*/start", "nightly"),
+        ("DELETE scripts/*", "nightly__clean"),
+    ]
+    assert nightly.is_settled()
+
+
+@pytest.mark.parametrize(
+    "removed",
+    [
+        "    properties: {database: sales}\n",
+        "timeout: 3h\n",
+        "    timeout: 2h\n",
+        ", basicConfig: {agency: etl}",
+        "priority: 1\n",
+        "    dataarts: {pollingInterval: 20}\n",
+    ],
+)
+def test_removing_a_key_is_a_change(nightly, removed):
+    nightly.edit(JOB, (removed, ""))
+    nightly.deploy()
+    assert ("PUT jobs/*", "nightly") in nightly.fake.writes
+    assert nightly.is_settled()
+
+
+@pytest.mark.parametrize("action", ["POST jobs/*/stop", "PUT jobs/*", "POST jobs/*/start"])
+def test_after_a_failure_the_old_job_and_script_are_scheduling(nightly, action):
+    nightly.edit(JOB, ("print(1)", "print(2)"), ("retries: 2", "retries: 3"))
+    nightly.fake.inject("refuse", action=action)
+    nightly.deploy(status=1)
+    assert nightly.a.status["nightly"] == "SCHEDULING"
+    assert nodes_of(nightly.a.jobs["nightly"])["clean"]["retryTimes"] == 2
+    assert nightly.a.scripts["nightly__report"]["content"] == "print(1)"
+    nightly.deploy()
+    assert nightly.a.scripts["nightly__report"]["content"] == "print(2)"
+
+
+@pytest.mark.parametrize("action", ["PUT scripts/*", "POST jobs/*/stop", "PUT jobs/*", "POST jobs/*/start"])
+def test_after_a_kill_the_next_deploy_finishes(nightly, action):
+    nightly.edit(JOB, ("print(1)", "print(2)"), ("retries: 2", "retries: 3"))
+    nightly.fake.inject("kill", action=action)
+    nightly.deploy(status=1)
+    nightly.fake.heal()
+    nightly.deploy()
+    assert nightly.a.status["nightly"] == "SCHEDULING"
+    assert nightly.is_settled()
+
+
+def test_a_job_whose_fields_were_dropped_is_not_started_and_nor_is_its_sender(site):
+    site.fake.dropped = {"topic"}
+    assert "wire_names" in site.deploy(status=1).output
+    assert (site.b.status, site.a.status) == ({"job_test2": "STOPPED"}, {})
+    site.fake.dropped = set()
+    site.deploy()
+    assert site.b.status == {"job_test2": "SCHEDULING"}
+
+
+@pytest.mark.parametrize("dropped", ["data", "skipMode"])
+def test_a_dropped_message_or_skip_policy_is_noticed(site, dropped):
+    site.edit(
+        "workspaces/b/workspace.yaml", ("defaults:", "wire_names: {line_policy: skipMode, skip_next: N}\ndefaults:")
+    )
+    site.edit("workspaces/b/workflows/job_test2.yaml", ("skip_all", "skip_next"))
+    site.fake.dropped = {dropped}
+    site.deploy(status=1)
+    assert "SCHEDULING" not in (site.a if dropped == "data" else site.b).status.values()
+
+
+def test_skip_next_without_its_name_writes_nothing(site):
+    site.lhmc.commit({"workspaces/b/workflows/later.yaml": receiver(otherwise="skip_next")})
+    assert "wire_names" in site.deploy(status=1).output
+    assert site.fake.writes == []
+
+
+def test_upstream_jobs_start_first_and_others_never(site):
+    site.lhmc.commit(
+        {
+            "workspaces/a/workflows/a_down.yaml": CRON + DUMMY + "depends_on: [/job_test1, //b/z_up]",
+            "workspaces/b/workflows/z_up.yaml": CRON + DUMMY,
+            "workspaces/b/workflows/once.yaml": "schedule: once\n" + DUMMY,
+            "workspaces/b/workflows/held.yaml": CRON + DUMMY + "scheduling_type: PAUSE",
+            "workspaces/b/resources/udf.yaml": "type: jar\nurl: obs://b/udf.jar",
+        }
+    )
+    site.deploy()
+    assert site.a.status["a_down"] == "SCHEDULING"
+    assert (site.b.status["once"], site.b.status["held"]) == ("STOPPED", "STOPPED")
+    assert [each["location"] for each in site.b.resources.values()] == ["obs://b/udf.jar"]
+    assert site.is_settled()
+
+
+def test_a_console_edit_is_drift_and_is_not_overwritten(nightly):
+    nightly.a.scripts["nightly__report"]["content"] = "print(9)"
+    nightly.a.status["job_test1"] = "STOPPED"
+    nodes_of(nightly.a.jobs["nightly"])["call"]["location"] = {"x": "1", "y": "1"}
+    changes = nightly("drift", "--format", "json").json()["changes"]
+    assert {(each["address"], change["name"]) for each in changes for change in each["properties"]} == {
+        ("a/job_test1", "scheduling_type"),
+        ("a/nightly/report", "code"),
+    }
+    nightly.edit(JOB, ("retries: 2", "retries: 3"))
+    nightly.deploy(status=1)
+    assert nightly.fake.writes == []
+
+
+def test_a_deleted_job_takes_its_own_scripts(nightly):
+    nightly.lhmc.commit({JOB: None})
+    nightly.deploy("--prune")
+    assert (list(nightly.a.jobs), nightly.a.scripts) == (["job_test1"], {})
+
+
+def test_a_renamed_node_is_an_update_and_a_renamed_job_a_new_one(nightly):
+    nightly.lhmc("mv", "a/nightly/clean", "a/nightly/tidy", status=0)
+    nightly.lhmc("mv", "a/job_test1", "a/sender", status=0)
+    nightly.lhmc.commit()
+    nightly.deploy("--prune")
+    assert nightly.a.status == {"nightly": "SCHEDULING", "sender": "SCHEDULING"}
+    assert sorted(nightly.a.scripts) == ["nightly__report", "nightly__tidy"]
+    assert nightly.is_settled()
+
+
+def test_somebody_elses_script_is_not_overwritten(site):
+    site.a.scripts["theirs"] = {"name": "theirs", "type": "Shell", "content": "important", "connectionName": "h"}
+    job = CRON + "nodes: {n: {type: Shell, datasource: h, code: ls, properties: {scriptName: theirs}}}"
+    site.lhmc.commit({JOB: job})
+    site.deploy(status=1)
+    site.lhmc.commit({JOB: job.replace(" code: ls,", "")})
+    site.deploy()
+    assert site.a.scripts["theirs"]["content"] == "important"
+    assert site.is_settled()
+
+
+def test_run_starts_a_job_once_and_reports_the_failed_node(nightly):
+    nightly("run", "a/nightly", "--param", "code=9")
+    assert [run["params"] for run in nightly.a.runs] == [[{"name": "code", "value": "9"}]]
+    nightly.a.failing_nodes = {"report"}
+    assert "obs://report" in nightly("run", "a/nightly", status=1).output
+    nightly.fake.inject("lose_reply", action="POST jobs/*/run-immediate")
+    nightly("run", "a/nightly", status=1)
+    assert len(nightly.a.runs) == 3
+
+
+def test_pull_changes_only_what_the_console_changed(nightly):
+    nightly("pull")
+    assert nightly.lhmc.git("status", "--porcelain") == ""
+    nodes_of(nightly.a.jobs["nightly"])["clean"]["retryTimes"] = 5
+    before = nightly.lhmc.read(JOB)
+    nightly("pull")
+    assert nightly.lhmc.read(JOB) == before.replace("retries: 2", "retries: 5")
+
+
+def test_pulled_jobs_are_taken_over_without_a_write(site):
+    site.deploy()
+    job = copy.deepcopy(CONSOLE_JOB)
+    site.b.jobs |= {"orders": job, "relay": kafka_job() | {"directory": "/"}}
+    site.b.status |= {"orders": "STOPPED", "relay": "SCHEDULING"}
+    site.b.scripts["load_orders"] = SCRIPT
+    site("pull")
+    site.lhmc.commit()
+    site.deploy("-s", "b/orders", "-s", "b/relay")
+    assert site.fake.writes == []
+    assert properties_of(site.b.jobs["orders"]["nodes"][0])["scriptName"] == "load_orders"
