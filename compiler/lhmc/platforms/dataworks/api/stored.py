@@ -16,7 +16,7 @@ from lhmc.platforms.fields import Document
 from lhmc.platforms.remote import Unit, Write
 
 DEFAULT_PRIORITY = 1
-_KEPT = ("environment", "address", "parent", "ignore", "depends_on", "inputs", "provides", "join", "calls")
+_KEPT = ("id", "ignore", "depends_on", "inputs", "provides", "join", "calls")
 _ANY_LANGUAGE = (ASSIGNMENT, LOOPS[DO_WHILE].end)
 """Here the language decides how the code is run."""
 _SERVER_DEFAULTS = ("owner", "timezone", "resource_group", "cu", "datasource", "max_iterations", "parallelism")
@@ -28,12 +28,12 @@ def as_stored(write: Write) -> Unit:
     reading = read_documents({top.address: written}, write.workspace)
     if reading.refused:
         raise LhmcError(f"{top.address} could not be read back once saved: {reading.refused[top.address]}")
-    echoes = {member.id: member for member in reading.workspace.objects.values()}
     live = {member.id: member for member in write.live or ()}
     applied = {key: member for member in write.applied for key in (member.address, member.id)}
     members = []
     for member in write.unit:
-        stored = replace(echoes[member.id], **{key: getattr(member, key) for key in _KEPT if hasattr(member, key)})
+        echo = reading.workspace.objects[member.address]
+        stored = replace(echo, **{key: getattr(member, key) for key in _KEPT if hasattr(member, key)})
         if isinstance(member, Resource):
             stored = replace(stored, code=member.code, file=member.file, url=member.url, partial=member.partial)
         if (same := live.get(member.id)) and type(same) is type(member):
