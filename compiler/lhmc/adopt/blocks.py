@@ -50,7 +50,7 @@ class Blocks:
         """Only what differs from the defaults, and the nodes inside."""
         node_type = self._type(member)
         base = inherited(self._settings, member.kind, node_type, top=member.parent is None)
-        data = {}
+        data: dict[str, Any] = {}
         for key, value in self._own(member, node_type, base).items():
             data |= self.content(member, file) if key in ("code", "file") and value is not None else {key: value}
         if member.id != derive_id(self._wanted.environment.project, member.address):

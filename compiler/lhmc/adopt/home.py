@@ -68,6 +68,9 @@ def _create(draft: Draft, export: Workspace, environment: str | None, project: s
     block = {"project": project or export.environment.project}
     if export.environment.project_id and block["project"] == export.environment.project:
         block["project_id"] = export.environment.project_id
+    if block == {"project": export.name} and project is None:
+        hint = f'"{export.name}" was taken; --project names another, and ids and outputs go by it'
+        draft.notes.append(f"the export names no other project, so {hint}")
     data: dict[str, Any] = {"format": 1, "platform": export.platform}
     if (name, block) != ("default", {"project": export.name}):
         data["environments"] = {name: literal(block)}

@@ -1,4 +1,4 @@
-"""What the rules say of the imported objects. The platform runs them as they are, so most objections are put on record."""
+"""What the rules say of the imported objects. The platform runs them as they are, so an objection is recorded."""
 
 from msgspec import structs
 
@@ -15,12 +15,14 @@ REASON = "the platform had it so when it was imported"
 
 def record_ignores(draft: Draft, wanted: Workspace) -> None:
     """Warnings stop nothing, and stay in sight."""
+    environment, present = wanted.environment.name, draft.workspace(wanted).objects
+    found = [(each.rule, each.subject.ref) for each in draft.now.problems]
+    found += [(each.rule, (each.environment, each.address)) for each in draft.now.loaded.diagnostics]
     ignored = {
-        (subject.ref, problem.rule.name): None
-        for problem in draft.now.problems
-        if problem.rule.severity == "error" and problem.rule.ignorable and problem.rule is not PLAIN_SECRET
-        if (subject := problem.subject).environment == wanted.environment.name
-        if subject.address in wanted.objects and problem.rule.name not in subject.ignore
+        (ref, rule.name): None
+        for rule, ref in found
+        if rule.severity == "error" and rule.ignorable and rule is not PLAIN_SECRET
+        if ref[0] == environment and ref[1] in wanted.objects and rule.name not in present[ref[1]].ignore
     }
     if ignored:
         rewrite = Rewrite(draft.now)

@@ -2,13 +2,14 @@
 
 import re
 from difflib import SequenceMatcher
+from typing import Any
 
 from lhmc.adopt.draft import Draft
 from lhmc.adopt.incoming import Incoming
 from lhmc.adopt.members import blocks_for
 from lhmc.adopt.mismatch import Mismatch
 from lhmc.adopt.updates import CONTENT
-from lhmc.editing.assignments import Assignment, assign
+from lhmc.editing.assignments import Assignment, Reach, assign
 from lhmc.editing.literal import literal
 from lhmc.editing.rewrite import Rewrite
 from lhmc.editing.written import written
@@ -38,6 +39,7 @@ def update_scripts(draft: Draft, incoming: Incoming, wanted: Workspace, found: l
         ours, origin = each.ours, origins.of(each.ours)
         if origin.script in done:
             continue
+        keys: dict[str, Any]
         if _content(each.theirs) is None:
             keys = {key: None for key in ("script", *CONTENT) if written(origin.layers, (key,)) is not None}
         elif written(origin.layers, ("code",)) is not None and origin.script is None and "file" not in each.keys:
@@ -47,7 +49,7 @@ def update_scripts(draft: Draft, incoming: Incoming, wanted: Workspace, found: l
         varies = any(
             other.address == ours.address and _content(other) != _content(ours) for other in _others(draft, ours)
         )
-        reach = "environment" if varies else "auto"
+        reach: Reach = "environment" if varies else "auto"
         assignments += [Assignment(ours.ref, (key,), value, reach) for key, value in keys.items()]
         if origin.script and _content(each.theirs) is not None:
             draft.notes.append(f"{ours.address} now has a script of its own: its change does not fit {origin.script}")
@@ -87,7 +89,7 @@ def _edited_in_place(draft: Draft, found: list[Mismatch], users: dict[str | None
 
 
 def merged(template: str, old: str, new: str) -> str | None:
-    """The template with the change from `old`, which it gives, to `new`. None if that touches a part that it fills in."""
+    """The template with the change from `old`, which it gives, to `new`. None if that touches what it fills in."""
     by_word = len(template) + len(old) + len(new) <= _MAX_CHARACTERS_BY_WORD
     source, before, after = (
         _WORDS.findall(each) if by_word else each.splitlines(True) for each in (template, old, new)

@@ -13,8 +13,10 @@ from lhmc.model import values
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Dependency, Node, Object, Task
 from lhmc.model.properties import PROPERTIES
+from lhmc.source.yaml.emitter import Flow
 
 NOTHING: tuple[object, ...] = (None, (), {})
+_USUAL = (("variable", "outputs"), ("status", ["succeeded"]), ("operator", "and"), ("result", "succeeded"))
 
 
 class Spelling:
@@ -51,7 +53,11 @@ class Spelling:
             return None
         kind = PROPERTIES[key].value
         data = kind.plain(value)
-        return data if kind is values.CODE else literal(_without_usual(data) if kind is values.JOIN else data)
+        if kind is values.VARIABLES:
+            return {name: _brief(each) for name, each in literal(data).items()}
+        if kind is values.JOIN:
+            return dict(_brief(data), conditions=[_brief(each) for each in literal(data["conditions"])])
+        return data if kind is values.CODE else literal(data)
 
     def _implied_outputs(self, task: Task) -> set[str]:
         implied = {arm.output for arm in task.branches} if isinstance(task, Node) else set()
@@ -90,7 +96,5 @@ def _relative(address: str, member: Object) -> str:
     return f"/{rest}" if workspace == member.workspace else f"//{address}"
 
 
-def _without_usual(join: dict[str, Any]) -> dict[str, Any]:
-    usual = (("status", ["succeeded"]), ("operator", "and"))
-    conditions = [dict(item for item in each.items() if item not in usual) for each in join["conditions"]]
-    return {"conditions": conditions} | ({} if join["result"] == "succeeded" else {"result": join["result"]})
+def _brief(data: Any) -> Any:
+    return Flow(item for item in data.items() if item not in _USUAL) if isinstance(data, dict) else data

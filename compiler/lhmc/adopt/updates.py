@@ -10,6 +10,7 @@ from lhmc.adopt.spelling import Spelling
 from lhmc.editing.assignments import Assignment, assign
 from lhmc.editing.keys import Key
 from lhmc.editing.literal import literal
+from lhmc.editing.parts import changed_parts
 from lhmc.editing.rewrite import Rewrite
 from lhmc.editing.written import written
 from lhmc.model import values
@@ -38,7 +39,7 @@ def update_values(draft: Draft, wanted: Workspace, found: list[Mismatch]) -> Non
             elif kind is values.SCHEDULE:
                 parts = _schedule(text, old[key], new[key])
             else:
-                parts = _parts((key,), text, old[key], new[key])
+                parts = changed_parts((key,), text, old[key], new[key])
             assignments += [Assignment(each.ours.ref, path, value) for path, value in parts]
     _assign(draft, assignments)
 
@@ -61,25 +62,12 @@ def _assign(draft: Draft, assignments: list[Assignment]) -> None:
     draft.apply(rewrite)
 
 
-def _parts(key: Key, text: Any, old: Any, new: Any) -> Iterator[tuple[Key, Any]]:
-    """`text` is what the YAML says now, and `old` what that comes to."""
-    if all(isinstance(each, dict) for each in (text, old, new)):
-        for name in old | new:
-            if old.get(name) != new.get(name):
-                yield from _parts((*key, name), text.get(name), old.get(name), new.get(name))
-    elif all(isinstance(each, list) for each in (text, old, new)) and len(text) == len(old):
-        as_written = dict(zip(map(repr, old), text, strict=True))
-        yield key, [as_written.get(repr(item), item) for item in new]
-    else:
-        yield key, new
-
-
 def _schedule(text: Any, old: Any, new: Any) -> Iterator[tuple[Key, Any]]:
     if isinstance(old, dict) and isinstance(new, str) and new != "manual":
         new = {"cron": new}
     elif isinstance(text, str) and isinstance(new, dict) and new.get("cron") == old:
         new = new | {"cron": text}
-    return _parts(("schedule",), text, old, new)
+    return changed_parts(("schedule",), text, old, new)
 
 
 def _dependencies(draft: Draft, spelling: Spelling, mismatch: Mismatch, entries: list[Any]) -> list[Any]:

@@ -22,8 +22,8 @@ def finish(root: Path, draft: "Draft", *, with_secrets: bool, dry_run: bool, for
     from lhmc.adopt.objections import new_errors, refuse_secrets
     from lhmc.adopt.uncommitted import refuse_to_overwrite
     from lhmc.editing.proposal import Proposal
-    from lhmc.report.diagnostics import counted
     from lhmc.review.compare import compare
+    from lhmc.review.words import counted
 
     with common.progress("checking"):
         errors = new_errors(draft)
@@ -50,8 +50,8 @@ def _folders(workspaces: set[str]) -> tuple[str, ...]:
 def _finish_first(root: Path, draft: "Draft", had: set[str], *, dry_run: bool) -> None:
     """With nothing to compare them with, the objects are counted and not listed."""
     from lhmc.files import write_all
-    from lhmc.report.diagnostics import counted
     from lhmc.report.escape import terminal
+    from lhmc.review.words import counted
 
     if not dry_run:
         with common.progress("writing"):

@@ -5,8 +5,8 @@ import os
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -28,17 +28,29 @@ def unpack(source: Path) -> dict[str, bytes]:
 
     A top folder is kept, since it cannot be told from a folder of the format: readers match the end of a path.
     """
-    try:
+    with _reading(source):
         if source.is_dir():
             return _folder(source)
-        _check_sizes(source.name, [(source.name, source.stat().st_size)])
-        data = source.read_bytes()
-    except OSError as error:
-        raise LhmcError(f"cannot read {error.filename or source}: {error.strerror}") from None
+    data = read_file(source)
     if source.suffix.lower() != ".zip":
         return {_composed(source.name): data}
     archive, members = open_zip(source.name, data)
     return {name: read_member(source.name, archive, member) for name, member in members.items()}
+
+
+def read_file(path: Path) -> bytes:
+    """A file that the user has named."""
+    with _reading(path):
+        _check_sizes(path.name, [(path.name, path.stat().st_size)])
+        return path.read_bytes()
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LhmcError(f"cannot read {error.filename or path}: {error.strerror}") from None
 
 
 def open_zip(label: str, data: bytes) -> tuple[ZipFile, dict[str, ZipInfo]]:
