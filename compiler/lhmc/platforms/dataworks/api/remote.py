@@ -38,6 +38,7 @@ class DataWorksRemote:
     renames = True
     has_drafts = True
     unsettled: Collection[str] = ("depends_on",)
+    when_not_stored = "deploy again; if it happens each time, `lhmc plan` shows the values"
 
     def __init__(self, workspace: Workspace, estate: Estate, session: Session) -> None:
         self._workspace, self._estate, self._environment = workspace, estate, workspace.environment
