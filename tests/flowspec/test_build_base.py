@@ -123,5 +123,11 @@ def test_a_selection_leaves_other_workflows_alone(lhmc):
     assert build(lhmc, base, options=("-s", "sales/daily"))[1] == base
 
 
+def test_only_the_exports_own_workspace_is_written(lhmc):
+    lhmc.write({"workspaces/crm/workspace.yaml": "format: 1", "workspaces/crm/workflows/w.yaml": "schedule: manual"})
+    build(lhmc, members(xls(ENGLISH)))
+    assert [each.name for each in (lhmc.root / "dist/default").glob("*.zip")] == ["sales.zip"]
+
+
 def test_a_zip_that_is_not_lhms_is_refused(lhmc):
     assert "not a package of LHM's" in build(lhmc, {"a.json": b"{}"}, status=1)[0].stderr

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -60,27 +61,32 @@ def patch_base(
     files = unpack(base)
     if (layout := find_layout(files)) is None:
         raise LhmcError(f"{base} is not a package of LHM's: it has no data/project folder and no report")
-    patched = []
-    for workspace, tops in chosen:
-        if workspace.platform == PLATFORM.name:
-            package = read_package(layout, files, workspace, headers, known_links(workspace, estate))
-            if _belongs(package.export.workspace, tops):
-                patch = _patch(package, files, workspace, tops, narrowed)
-                archive = replace_members(base.name, base.read_bytes(), patch.replacements())
-                notes = list(package.export.notes)
-                if not all(isinstance(each, Task) for each in tops):
-                    notes.append("resources and functions are not compared with the export, which keeps its own")
-                patched.append(Patched(workspace, tops, Package((), notes=notes, archive=archive), patch.overwritten))
-    names = sorted({each.workspace.name for each in patched})
+    chosen = [(workspace, tops) for workspace, tops in chosen if workspace.platform == PLATFORM.name]
+    names = sorted({workspace.name for workspace, _ in chosen})
+    if len(names) > 1:
+        names = _owners(read_package(layout, files, chosen[0][0], headers).export.workspace, chosen)
     if len(names) != 1:
-        message = f"{base.name} matches {' and '.join(names) or 'no workspace: none has any of its workflows'}"
+        message = f"{base.name} matches {' and '.join(names) or 'no DataWorks workspace'}"
         raise LhmcError(message, "choose one with -s" if names else f"bring it in with `lhmc import {base.name}`")
+    patched = []
+    for workspace, tops in (each for each in chosen if each[0].name in names):
+        package = read_package(layout, files, workspace, headers, known_links(workspace, estate))
+        patch = _patch(package, files, workspace, tops, narrowed)
+        archive = replace_members(base.name, base.read_bytes(), patch.replacements())
+        notes = list(package.export.notes)
+        if not all(isinstance(each, Task) for each in tops):
+            notes.append("resources and functions are not compared with the export, which keeps its own")
+        patched.append(Patched(workspace, tops, Package((), notes=notes, archive=archive), patch.overwritten))
     return patched
 
 
-def _belongs(exported: Workspace, tops: Sequence[Object]) -> bool:
-    ids = {each.id for each in exported.top_level}
-    return any(each.id in ids or each.address in exported.objects for each in tops)
+def _owners(exported: Workspace, chosen: Chosen) -> list[str]:
+    """The workspaces that have any of the export's top-level objects: by id, or failing that by name."""
+    for key in map(attrgetter, ("id", "name")):
+        wanted = set(map(key, exported.top_level))
+        if owners := {workspace.name for workspace, tops in chosen if not wanted.isdisjoint(map(key, tops))}:
+            return sorted(owners)
+    return []
 
 
 def _patch(

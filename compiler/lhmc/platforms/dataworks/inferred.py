@@ -1,6 +1,6 @@
 """What lhmc assumes about DataWorks' files without proof. No live workspace or real LHM package has been tried.
 
-Each fact is a value that the code uses, so that a correction is made here. `FACTS` words them for the documentation.
+What is a value is a constant that the code uses. `FACTS` has every assumption in words, for the documentation.
 """
 
 VERSION = "1.1.0"

@@ -6,7 +6,7 @@ from typing import Any
 
 from lhmc.model.diagnostic import KeyPath, rule
 from lhmc.model.estate import Estate, Workspace
-from lhmc.model.objects import Node, Object, Task, Workflow
+from lhmc.model.objects import Node, Object, Resource, Task, Workflow
 from lhmc.model.problem import Problem
 from lhmc.platforms.dataworks.flowspec.parameters import is_positional
 from lhmc.platforms.dataworks.flowspec.schedule import TRIGGER_TYPES
@@ -85,7 +85,7 @@ def _adds_only(member: Object, path: KeyPath) -> bool:
     for key in path:
         value = value[key]
     if value is None or not isinstance(member, Task):
-        return value is None
+        return value is None or (isinstance(member, Resource) and path == ("file",) and member.url is None)
     match path:
         case ("recurrence",) | ("strategy", "recurrenceType"):
             return str(value).lower() == "noneauto" and member.scheduling_type in (None, "NORMAL")

@@ -14,9 +14,10 @@ from lhmc.platforms.archive import open_zip, read_member
 from lhmc.platforms.rezip import replace_members
 from lhmc.platforms.sheets.grid import Broken, Edits, Sheet, check_size, column_index, damaged, reference
 
-_FILLED = re.compile(rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+_FILLED = re.compile(rb'<(?:\w+:)?c\b[^<>]*?\br="([A-Z]{1,9})(\d{1,15})"[^<>]*(?<!/)>')
 _BROKEN = re.compile(
-    rb'<c r="([A-Z]{1,3})(\d{1,7})"(?:[^>]*\bt="e"|(?![^>]*\bt="str")[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>)'
+    rb'<c r="([A-Z]{1,3})(\d{1,7})"'
+    rb'(?:[^<>]*\bt="e"[^<>/]*>|(?![^<>]*\bt="str")[^<>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>)'
 )
 _ROW = re.compile(r'(<row\b[^>]*?\br="(\d+)"[^>]*(?<!/)>)(.*?)</row>', re.DOTALL)
 _CELL = re.compile(r'<c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>.*?</c>)', re.DOTALL)
@@ -41,7 +42,7 @@ def read_xlsx(file: str, data: bytes) -> list[Sheet]:
 
 def rewrite_xlsx(file: str, data: bytes, edits: Edits) -> bytes:
     parts = _sheet_parts(file, data)
-    spliced = {parts[name][0]: _splice(parts[name][1].decode(), cells).encode() for name, cells in edits.items()}
+    spliced = {parts[name][0]: _splice(parts[name][1], cells) for name, cells in edits.items()}
     return replace_members(file, data, spliced)
 
 
@@ -67,7 +68,7 @@ def _sheet_parts(file: str, data: bytes) -> dict[str, tuple[str, bytes]]:
         return {name: (path, read_member(file, archive, members[path])) for name, path in paths.items()}
     except KeyError as missing:
         raise damaged(file, f"it has no {missing}") from None
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise damaged(file, error) from None
 
 
@@ -87,7 +88,7 @@ def _marked(grid: list[list[Any]], xml: bytes) -> list[list[Any]]:
     return grid
 
 
-def _splice(xml: str, edits: Mapping[tuple[int, int], str]) -> str:
+def _splice(xml: bytes, edits: Mapping[tuple[int, int], str]) -> bytes:
     by_row: dict[int, dict[int, str]] = {}
     for (row, column), text in edits.items():
         by_row.setdefault(row, {})[column] = text
@@ -103,7 +104,7 @@ def _splice(xml: str, edits: Mapping[tuple[int, int], str]) -> str:
             cells[column] = _cell(reference(row, column), style[0] if style else "", text)
         return f"{match[1]}{''.join(cells[column] for column in sorted(cells))}</row>"
 
-    return _ROW.sub(rewritten, xml)
+    return _ROW.sub(rewritten, xml.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _cell(place: str, style: str, text: str) -> str:

@@ -46,6 +46,8 @@ def write_branches(branches: Sequence[Branch], document: Document) -> None:
 
 def read_branches(document: Document, content: str | None) -> tuple[Branch, ...]:
     if arms := document.pop("branch", {}).get("branches"):
+        if unknown := sorted({key for arm in arms for key, value in arm.items() if value} - {"when", "output", "desc"}):
+            raise ValueError(f"an arm has `{unknown[0]}`, which lhmc cannot keep")
         return tuple(Branch(text(arm["when"]), text(arm["output"]["data"]), arm.get("desc") or None) for arm in arms)
     listed = _decode(content or "[]", list[_Arm])
     return tuple(Branch(arm.condition, arm.nodeoutput, arm.description or None) for arm in listed)

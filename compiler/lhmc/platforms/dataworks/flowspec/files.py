@@ -34,8 +34,11 @@ def write_resource(resource: Resource, document: Document, *, alone: bool) -> Do
 def read_resource(document: Document, command: str, content: str | None) -> dict[str, Any]:
     if document.get("type", "").lower() == _form(command):
         del document["type"]
-    path = document.pop("file", {}).get("path", "")
-    url = path if "://" in path else None
+    file = document.pop("file", {})
+    url = file["path"] if "://" in file.get("path", "") else None
+    # MaxCompute keeps its own files. For a cluster, the user chooses where they go.
+    if url is None and file.get("storage") and not command.startswith("ODPS"):
+        document["file"] = file
     code = None if _form(command) in _BINARY else content
     return {"code": code, "url": url, "partial": ("code",) if code is None and url is None else ()}
 
