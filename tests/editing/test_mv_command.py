@@ -189,6 +189,7 @@ def test_a_dry_run_writes_nothing(estate):
         ("s/daily late", 1, "already"),
         ("s/lone s/daily/load", 1, "already"),
         ("s/daily/load s/lat/load", 1, 'did you mean "s/late"'),
+        ("s/daily/load s/laet", 1, 'did you mean "s/late"'),
         ("s/daily/load t/far", 1, "cannot leave"),
         ("s/daily/load s/daily/load/x", 1, "into itself"),
         ("s/daily/load s/daily", 1, "there already"),
@@ -237,7 +238,7 @@ def test_any_series_of_moves_keeps_the_meaning(chance):
         old = chance.choice(sorted({address for _, address in compiled.estate.objects if address.startswith("s/")}))
         name = chance.choice([f"sync_{number}", f"n{number}"])
         flows = sorted(each.address for each in compiled.estate.objects.values() if each.kind == "workflow")
-        new = chance.choice([name, f"s/{name}", f"{chance.choice(flows[:-2])}/{name}"])
+        new = chance.choice([name, f"s/z{number}", f"{chance.choice(flows[:-2])}/{name}"])
         try:
             compiled = propose_move(compiled, old, new, None).after
         except LhmcError as error:
@@ -245,3 +246,32 @@ def test_any_series_of_moves_keeps_the_meaning(chance):
     # A node that changes workflow may close a loop with it, and nothing else is a reason to refuse.
     assert refusals <= {"dependency-loop"}
     assert_kept(first.estate, compiled.estate)
+
+
+def test_moving_a_linked_file_leaves_what_the_link_led_to(estate):
+    estate.write({"common/w.yaml": "schedule: manual\nnodes:\n  a: {}\n"})
+    (estate.root / "workspaces/s/workflows/w.yaml").symlink_to("../../../common/w.yaml")
+    assert "s/v/a" in moved(estate, "s/w", "v").objects
+    assert estate.read("common/w.yaml") == "schedule: manual\nnodes:\n  a: {}\n"
+
+
+def test_a_file_named_in_another_normal_form_is_moved(estate):
+    estate.write({"workspaces/s/workflows/cafe\u0301.yaml": "schedule: manual\nnodes:\n  a: {}\n"})
+    assert "s/caf\xe9" not in moved(estate, "s/caf\xe9", "tea").objects
+
+
+def test_references_of_control_nodes_and_of_defaults_follow():
+    flow = """
+        schedule: 00 00 02 * * ?
+        nodes:
+          hub: {type: PARAM_HUB, provides: {day: "1"}, depends_on: []}
+          user: {inputs: {d: {node: hub, variable: day}}}
+          both: {type: CONTROLLER_JOIN, join: {conditions: [{node: hub}, {node: user}]}, depends_on: [hub, user]}
+    """
+    workspace = FILES["workspaces/s/workspace.yaml"].replace("type: VIRTUAL", "type: VIRTUAL, depends_on: [/late/hub]")
+    proposal = propose_move(
+        compile_files({"workspaces/s/workspace.yaml": workspace, LATE: flow}), "s/late/hub", "h", None
+    )
+    assert b"hub" not in proposal.files[LATE]
+    assert b"[/late/h]" in proposal.files["workspaces/s/workspace.yaml"]
+    assert {change.address for change in proposal.changes} == {"s/late/h"}

@@ -1,3 +1,6 @@
+import shlex
+from pathlib import Path
+
 import pytest
 
 from lhmc.compile import compile_estate
@@ -198,3 +201,16 @@ def test_a_linked_file_is_edited_through_its_link_but_never_for_another_workflow
     assert "'z'" in estate.read("common/w.yaml")
     (estate.root / FLOW).with_name("twin.yaml").symlink_to("w.yaml")
     assert 'also change `owner` of "s/twin/a"' in estate("set", "-s", "s/w/a", "owner=y", status=1).stderr
+
+
+def test_null_in_one_environment_removes_the_default_too(estate):
+    estate("set", "-s", "s/w/a", "parameters.region=eu", status=0)
+    estate("set", "-s", "s/w/a", "--env", "dev", "parameters.region=null", status=0)
+    assert values(estate, "w/a", "parameters.region") == (None, "eu")
+
+
+def test_the_manuals_examples_run_on_the_example_estate(lhmc):
+    manual = (Path(__file__).parents[2] / "docs/editing.md").read_text(encoding="utf-8")
+    examples = [shlex.split(line)[1:] for line in manual.splitlines() if line.startswith("lhmc set")]
+    lhmc.copy_example()
+    assert [bool(lhmc(*each, "--format", "json", status=0).json()["changes"]) for each in examples] == [True] * 3

@@ -113,6 +113,7 @@ def test_ruamel_itself_still_loads():
         ("a: {dt: $[yyyymmdd-1]}", "yaml-syntax", (1, 9), '"$[yyyymmdd-1]"'),
         ("a: 0\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> x\n", "merge-conflict", (2, 1), "merge conflict"),
         ("a: 1\n=======\nb: 2\n", "merge-conflict", (2, 1), "merge conflict"),
+        ("```yaml\na: 1\n```\n", "yaml-syntax", (1, 1), "Markdown"),
         ("a: * * * *", "yaml-syntax", (1, 4), "quotes"),
         ("a: [*_load]", "yaml-syntax", (1, 5), "quotes"),
         ("a: note: b", "yaml-syntax", (1, 8), "quotes"),

@@ -93,6 +93,7 @@ def test_emitted_data_reads_back_here_and_in_both_versions_of_yaml(data):
             Set(("e", "f"), 1, ("d",)),
             "a:\n    b: 1\n    # c: 2\ne:\n    f: 1\nd: 3\n",
         ),
+        ("a: 1\rb: 2\r", Set(("c",), 3), "a: 1\rb: 2\rc: 3\r"),
         ("a: x  # why\n", Set(("a",), "1\n2\n"), "a: |  # why\n  1\n  2\n"),
         ("a: |  # why\n  1\n\nb: 2\n", Set(("a",), "x"), "a: x  # why\n\nb: 2\n"),
         ("a: x\n    # deep\n", Set(("a",), "1\n2"), 'a: "1\\n2"\n    # deep\n'),
@@ -174,3 +175,9 @@ def test_adding_a_key_and_deleting_it_again_restores_the_text(seed):
     if document.text.endswith("\n"):
         assert edit(added, [Delete((*path, "new"))]).text.split() == document.text.split()
     assert added.text.count("#") == document.text.count("#")
+
+
+def test_a_result_that_reads_otherwise_than_intended_is_refused():
+    # Found by fuzzing: a lone carriage return ends a line for the parser, and not for the editor.
+    with pytest.raises(LhmcError, match="cannot edit safely"):
+        edited("a: 1\rb: 2\n", Delete(("b",)))

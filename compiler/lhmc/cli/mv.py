@@ -22,7 +22,7 @@ Examples:
 def mv(
     old: Annotated[str, typer.Argument(metavar="OLD", help="The address of a node or workflow.")],
     new: Annotated[
-        str | None, typer.Argument(metavar="[NEW]", help="Its new name or address, or a workflow to move into.")
+        str | None, typer.Argument(metavar="NEW", help="Its new name or address, or a workflow to move into.")
     ] = None,
     folder: Annotated[
         str | None, typer.Option("--folder", metavar="FOLDER", help="Its new folder; / is the top.")

@@ -23,7 +23,7 @@ Examples:
 def set_values(
     pairs: Annotated[
         list[str] | None,
-        typer.Argument(metavar="KEY=VALUE...", help="Dotted keys reach inside: di.cu=1. KEY=null is no value at all."),
+        typer.Argument(metavar="KEY=VALUE", help="Dotted keys reach inside: di.cu=1. KEY=null is no value at all."),
     ] = None,
     patterns: common.Select = None,
     where: common.Where = None,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from lhmc.compile import Compiled
-from lhmc.model.diagnostic import LhmcError, UsageError, did_you_mean
+from lhmc.model.diagnostic import LhmcError, UsageError, did_you_mean, nearest
 from lhmc.model.objects import Object
 from lhmc.source.discovery import FOLDERS
 from lhmc.source.tree import nfc
@@ -94,20 +94,31 @@ def _target(objects: dict[str, list[Object]], member: Object, new: str) -> tuple
         hint = f"its id and outputs belong to that project; an address starts with {member.workspace}/"
         raise LhmcError(f'"{member.address}" cannot leave the workspace "{member.workspace}"', hint)
     address = "/".join(parts)
-    if member.kind == "node" and not is_file:
-        if address in objects and objects[address][0].kind == "workflow":
-            return f"{address}/{name}", None
-        holder = address if new.endswith("/") else address.rpartition("/")[0]
-        if holder in objects:
-            return f"{holder}/{name}" if new.endswith("/") else address, None
-        if holder != member.workspace and (member.parent is not None or not new.endswith("/")):
-            workflows = [each for each, members in objects.items() if members[0].kind == "workflow"]
-            raise LhmcError(
-                f'there is no workflow "{holder}"', did_you_mean(holder, workflows, "for a folder, use --folder")
-            )
+    if member.kind == "node" and not is_file and (inner := _in_workflow(objects, member, address, new.endswith("/"))):
+        return inner, None
     top = member.workspace if member.kind in ("workflow", "node") else home
     inside = address.removeprefix(top if f"{address}/".startswith(f"{top}/") else member.workspace).strip("/")
     if new.endswith("/"):
         return f"{top}/{name}", inside
     folder, _, last = inside.rpartition("/")
     return f"{top}/{last}", folder if folder or is_file else None
+
+
+def _in_workflow(objects: dict[str, list[Object]], node: Object, address: str, into: bool) -> str | None:
+    """The node's new address, if that is inside a workflow or loop."""
+    name = node.address.rpartition("/")[2]
+    workflows = {each: members[0].name for each, members in objects.items() if members[0].kind == "workflow"}
+    if address in workflows or (into and address in objects):
+        return f"{address}/{name}"
+    holder, _, last = (address, "", name) if into else address.rpartition("/")
+    if holder in objects:
+        return address
+    if holder != node.workspace and (node.parent is not None or not into):
+        raise LhmcError(
+            f'there is no workflow "{holder}"', did_you_mean(holder, workflows, "for a folder, use --folder")
+        )
+    # A misspelt workflow would otherwise make the node a stand-alone one of that name.
+    if node.parent is not None and last != name and (near := nearest(last, workflows.values())):
+        hint = f'did you mean "{holder}/{near}"? To make the node stand alone, move it to {holder}/{name}'
+        raise LhmcError(f'there is no workflow "{address}"', hint)
+    return None

@@ -63,6 +63,8 @@ class _Mover:
         for each in moves:
             if each.new in self._objects and self._renaming(each.new) == each.new != each.old:
                 raise LhmcError(f'there is already a "{each.new}"', "choose another name")
+        homes = (self._home(each.old) for each in moves)
+        self._vacated = {home.document.file.casefold() for home in homes if not home.path}
         self._files = {each.old: self._new_file(each) for each in moves if self._holder(each) is None}
         """The file of each object that ends up at the top level."""
 
@@ -111,10 +113,7 @@ class _Mover:
         if each.new != each.old:
             steps[-1] = safe(_name(each.new)) + posixpath.splitext(old)[1]
         new = "/".join(steps)
-        leaving = {
-            self._home(other.old).document.file.casefold() for other in self._moves if not self._home(other.old).path
-        }
-        if new.casefold() not in leaving and exists(self._rewrite.before.tree, new):
+        if new.casefold() not in self._vacated and exists(self._rewrite.before.tree, new):
             raise LhmcError(f"{new} already exists, in this or another letter case", "choose another name or folder")
         return new
 

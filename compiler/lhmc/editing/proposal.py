@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lhmc.compile import Compiled
-from lhmc.editing.assignments import Assignment, assign
+from lhmc.editing.assignments import INHERIT, Assignment, assign
 from lhmc.editing.rewrite import Rewrite
+from lhmc.editing.written import has_value
 from lhmc.files import write_all
 from lhmc.model.diagnostic import Diagnostic, LhmcError
 from lhmc.review.change import Change
@@ -80,6 +81,12 @@ def verify_assignments(proposal: Proposal, assignments: Sequence[Assignment]) ->
     for each in assignments:
         names = asked.setdefault((each.ref[0] if each.reach == "environment" else None, each.ref[1]), [])
         names += [".".join(each.key), *_FOLLOWS.get(each.key[0], ())]
+        member = proposal.after.estate.objects.get(each.ref)
+        if member is not None and each.value is not INHERIT and has_value(member, each.key, each.value) is False:
+            message = (
+                f'no file was changed, because `{".".join(each.key)}` of "{member.address}" would not get the value'
+            )
+            raise LhmcError(message, f"`lhmc show {member.address}` tells where its value comes from")
     relinks = any(each.key[0] in _LINKED_TO for each in assignments)
 
     def names_for(change: Change, address: str) -> list[str]:

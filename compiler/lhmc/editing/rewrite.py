@@ -28,7 +28,7 @@ class Rewrite:
     def move(self, old: str, new: str, content: bytes) -> None:
         self._whole[new] = content
         self._whole.setdefault(old, None)
-        self.moved[new] = old
+        self.moved[self._real(new)] = self._entry(old)
 
     def original(self, file: str) -> Document:
         document = self.before.loaded.work.parsed[file].document
@@ -53,17 +53,26 @@ class Rewrite:
         """The new content of each file that changes, by the path that the file system knows it under."""
         self.settle()
         edited = {file: document.text.encode() for file, document in self._edited.items()}
-        return {self.real(path): content for path, content in sorted((edited | self._whole).items())}
+        contents = sorted((edited | self._whole).items())
+        return {self._entry(path) if content is None else self._real(path): content for path, content in contents}
 
     def compiled(self) -> Compiled:
         """The estate as it would be."""
         files = self.files()
         return compile_estate(Overlay(self.before.tree, files), self.before, {*files, *self._edited, *self._whole})
 
-    def real(self, path: str) -> str:
+    def _real(self, path: str) -> str:
         """Past any links, so that a linked file is edited and not replaced."""
         try:
             return self.before.tree.resolve(path)[0]
         except MissingFileError:
             folder, _, name = path.rpartition("/")
-            return f"{self.real(folder)}/{name}" if folder else name
+            return f"{self._real(folder)}/{name}" if folder else name
+
+    def _entry(self, path: str) -> str:
+        """What to delete: a link itself, never the file that it leads to."""
+        real = self._real(path)
+        if real not in self.before.tree.linked:
+            return real
+        folder, _, name = path.rpartition("/")
+        return f"{self._real(folder)}/{name}"

@@ -134,6 +134,8 @@ class _Planner:
             )
             hint = "change one environment with --env, or give them all this value with --replace-templates"
             raise LhmcError(message, hint)
+        if key != ("code",) and holds_template(written(self._origins[refs[0]].layers, key)):
+            self._note(f"`{'.'.join(key)}` was a template with one value everywhere, and is plain text now", refs[0][1])
 
     def _note(self, text: str, address: str) -> None:
         self._notes.setdefault(text, []).append(address)

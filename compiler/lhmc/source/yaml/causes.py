@@ -63,6 +63,8 @@ def _blank(found: re.Match[str]) -> str:
 def _marker_or_tab(text: str, start: int, line: str, _in_flow: bool, stop: int) -> Problem | None:
     if line.startswith(("=======", "|||||||")):
         return conflict_marker(start)
+    if line.startswith("```"):
+        return Problem(YAML_SYNTAX, start, 3, "this is a Markdown code fence, not YAML", "delete the ``` lines")
     tab = re.match(r"[ -]*\t", line)
     if (tab and line.strip()) or text[stop : stop + 1] == "\t":
         offset = start + tab.end() - 1 if tab and line.strip() else stop

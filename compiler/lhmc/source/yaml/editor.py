@@ -28,6 +28,10 @@ def edit(document: Document, edits: Iterable[Edit]) -> Document:
     """The document after the edits; its `.text` is the new file. Without a change, it is the same object."""
     if document.diagnostics:
         raise LhmcError(f"{document.file} cannot be edited until its YAML is mended", "", document.diagnostics)
+    if "\r" in document.text and "\n" not in document.text:  # the line ends of old Macs
+        with_lf = parse(document.file, document.text.replace("\r", "\n"))
+        result = edit(with_lf, edits)
+        return document if result is with_lf else parse(document.file, result.text.replace("\n", "\r"))
     edits = list(edits)
     wanted = applied(document.data, edits)
     if same(wanted, document.data):

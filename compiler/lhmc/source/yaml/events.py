@@ -12,7 +12,7 @@ from ruamel.yaml.reader import ReaderError
 
 T = TypeVar("T")
 
-MAX_PURE_CHARACTERS = 1_000_000
+MAX_PURE_CHARACTERS = 300_000
 """The pure parser needs seconds for this much. In a longer text the C parser's refusal stands."""
 
 
