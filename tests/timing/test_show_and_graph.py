@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from timing_estates import HOURLY, alone, files, sql
+from timing_estates import DATAARTS, HOURLY, alone, files, sql
 
 ESTATE = {
     "workspaces/w/workspace.yaml": """
@@ -157,3 +157,10 @@ def test_the_manuals_example_is_what_the_command_prints(lhmc):
     page = (Path(__file__).parents[2] / "docs/scheduling.md").read_text(encoding="utf-8")
     command, _, printed = page.partition("```console\n$ lhmc ")[2].partition("```")[0].partition("\n")
     assert lhmc.copy_example()(*command.split(), status=0).stdout == printed
+
+
+def test_on_dataarts_a_jobs_parameters_reach_each_other_and_a_script_with_arguments(lhmc):
+    node = {"type": "Shell", "datasource": "host", "code": "ls ${path} $1", "parameters": ["x"]}
+    parameters = {"day": "#{Job.getYesterday('yyyyMMdd')}", "path": "/data/${day}"}
+    lhmc.write(files("a", DATAARTS, f={"schedule": "0 0 2 * * ?", "parameters": parameters, "nodes": {"a": node}}))
+    assert lhmc("show", "a/f/a", "--code", "--at", "2027-01-05", status=0).output == "set -- x\nls /data/20270104 $1\n"

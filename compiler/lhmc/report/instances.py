@@ -44,7 +44,7 @@ def as_text(simulation: Simulation) -> Iterator[str]:
         yield terminal(f"{day}, business date {rows[0].instances[0].business_date}{where}\n")
         yield from _day(recorder, rows)
         yield "\n"
-    yield f"{totals(Counter(instance.state for instance in simulation.instances))}\n"
+    yield f"{totals(Counter(instance.outcome.state for instance in simulation.instances))}\n"
 
 
 def _day(recorder: Recorder, rows: list[Row]) -> Iterator[str]:

@@ -64,7 +64,7 @@ def as_html(simulation: Simulation) -> str:
         for each, record in zip(row.instances, recorder.records(row), strict=True):
             wait = (each.earliest - each.slot.stamp) * scale if record.earliest_start else 0
             lane.marks.append(Mark(record, round((each.slot.stamp - start) * scale, 3), round(wait, 3)))
-    states = Counter[str](each.state for row in rows for each in row.instances)
+    states = Counter[str](each.outcome.state for row in rows for each in row.instances)
     return render(
         "timeline.html.j2",
         days=simulation.days,

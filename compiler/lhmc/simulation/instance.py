@@ -58,6 +58,11 @@ class Instance(Struct, eq=False):
         return business_date(self.slot.time)
 
     @property
+    def outcome(self) -> "Instance":
+        """Whose state and reason to report: a workflow or loop that starts may still be held up by what it holds."""
+        return self.end if self.end and self.end.state == "blocked" else self
+
+    @property
     def earliest_start(self) -> datetime | None:
         """None for one that never starts."""
         if self.state in ("runs", "dry_run"):

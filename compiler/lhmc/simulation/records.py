@@ -48,10 +48,9 @@ class Recorder:
         task = row.task
         inherits, outside = _is_entry(task), _outside(task)
         day = row.instances[0].business_date.isoformat()
-        for instance, end, (values, doubts) in zip(row.instances, row.ends, self._parameters(row), strict=True):
+        for instance, (values, doubts) in zip(row.instances, self._parameters(row), strict=True):
             slot = instance.slot
-            # A workflow or loop has the joint state of what it holds.
-            shown = end if end.state == "blocked" else instance
+            shown = instance.outcome
             starts = instance.state in ("runs", "dry_run")
             unknown = (slot.unknown, starts and instance.perhaps, *instance.unknown, *doubts)
             if inherits and instance.container:

@@ -40,7 +40,9 @@ def parameter_values(workspace: Workspace, task: Task, at: datetime, message: st
 def value_in(workspace: Workspace, task: Task, text: str, at: datetime, message: str | None = None) -> Value:
     """A condition or a message of the task, for one run."""
     run, values = _evaluated(workspace, task, at, message, {})
-    return platform(workspace.platform).value(text, structs.replace(run, parameters=_known(values)))
+    return platform(workspace.platform).value(
+        text, structs.replace(run, parameters={**run.parameters, **_known(values)})
+    )
 
 
 def code_as_run(workspace: Workspace, node: Node, at: datetime, message: str | None, given: Mapping[str, str]) -> Value:
@@ -50,7 +52,7 @@ def code_as_run(workspace: Workspace, node: Node, at: datetime, message: str | N
     shared = {WORKFLOW + name: text for name, text in run.parameters.items()}
     loops = (each for each in (node, *_containers(workspace, node)) if isinstance(each, Node))
     handed = dict.fromkeys(name for each in loops for name in each.inputs)
-    run = structs.replace(run, parameters=shared | handed | _known(values))
+    run = structs.replace(run, parameters={**run.parameters, **shared, **handed, **_known(values)})
     code = platform(workspace.platform).code(node, workspace.node_type(node.type), run)
     doubts = (f"{name}: {reason}" for name, value in values.items() if value.complete for reason in value.unknown)
     return Value(code.text, (*code.unknown, *doubts), code.complete)
@@ -67,7 +69,8 @@ def _evaluated(
         text = given.get(name, owner.parameters[name])
         return _GIVEN_AT_START if text is None else evaluate(text, run)
 
-    run = Run(in_zone(at, zone_of(workspace, top)), top.name, {}, message)
+    # One of the workflow's parameters may use another, which the platform then reads as it is written.
+    run = Run(in_zone(at, zone_of(workspace, top)), top.name, {**top.parameters, **given}, message)
     shared = {name: value(top, name, run) for name in top.parameters}
     run = Run(run.at, top.name, _known(shared), message)
     owners = parameter_owners(workspace, task).items()
