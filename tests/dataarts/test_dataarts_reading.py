@@ -79,6 +79,10 @@ def test_a_policy_that_cannot_be_told_is_kept_as_it_is():
     assert any("failStrategy: 1" in note for note in export.notes)
 
 
+def test_a_name_is_the_same_in_either_normal_form():
+    assert list(read(a_job={"name": "cafe\u0301", "nodes": []}).workspace.objects) == ["w/caf\u00e9"]
+
+
 def test_other_files_are_not_an_export():
     assert PLATFORM.read({"a.json": b'{"kind": "CycleWorkflow"}', "b.sql": b"select 1"}, "w", {}) is None
 

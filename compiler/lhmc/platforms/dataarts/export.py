@@ -11,7 +11,7 @@ from lhmc.model.objects import Node, Object, Ref, Schedule, Workflow
 from lhmc.platforms.base import Export, index_types
 from lhmc.platforms.dataarts.inferred import WireNames
 from lhmc.platforms.dataarts.learning import learn
-from lhmc.platforms.dataarts.reader import Reading, read_job, read_resource
+from lhmc.platforms.dataarts.reader import Reading, nfc, read_job, read_resource
 from lhmc.platforms.dataarts.types import NODE_TYPES, plain_type
 from lhmc.platforms.fields import Document
 
@@ -23,7 +23,7 @@ def read_export(files: Mapping[str, bytes], workspace: str) -> Export | None:
     for file, content in sorted(files.items()):
         if recognised := _recognise(file, content):
             kind, document = recognised
-            first, kept = found[kind].setdefault(document["name"], (file, document))
+            first, kept = found[kind].setdefault(nfc(document["name"]), (file, document))
             # A batch export repeats a shared script beside each job that uses it.
             if kept != document:
                 raise LhmcError(f'{first} and {file} hold different versions of the {kind} "{document["name"]}"')
@@ -35,10 +35,12 @@ def read_export(files: Mapping[str, bytes], workspace: str) -> Export | None:
     used = set()
 
     def find_job(name: str, elsewhere: Document | None) -> Ref | None:
+        name = nfc(name)
         return (environment.name, f"{workspace}/{name}") if elsewhere is None and name in found["job"] else None
 
     def find_script(name: str) -> Document | None:
         used.add(name)
+        name = nfc(name)
         return found["script"][name][1] if name in found["script"] else None
 
     read = read_documents(Reading(workspace, environment, WireNames.of(learnt), find_job, find_script), jobs, resources)

@@ -1,6 +1,7 @@
 """DataArts' documents as the model. Whatever lhmc does not model stays, under `dataarts`."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -102,15 +103,21 @@ def read_resource(document: Document, into: Reading) -> list[Object]:
     return [read]
 
 
+def nfc(name: str) -> str:
+    """Addresses are in this normal form."""
+    return unicodedata.normalize("NFC", name)
+
+
 def _name(document: Document) -> str:
-    name = text(document.pop("name"))
+    name = nfc(text(document.pop("name")))
     if "/" in name or name in ("", ".", ".."):
         raise ValueError(f'the name "{name}" cannot be part of an address; rename it in the console')
     return name
 
 
 def _folder(document: Document) -> str:
-    return "/".join(part for part in document.pop("directory", "").split("/") if part not in ("", ".", ".."))
+    parts = nfc(document.pop("directory", "")).split("/")
+    return "/".join(part for part in parts if part not in ("", ".", ".."))
 
 
 def _read_node(node: Document, job: str, folder: str, into: Reading) -> Node:
@@ -133,7 +140,7 @@ def _read_node(node: Document, job: str, folder: str, into: Reading) -> Node:
     conditions = take_entries(node, "conditions")
     upstreams = node.pop("preNodeName", ())
     links = [
-        _read_line(f"{job}/{name}", conditions.get(name, {}), into)
+        _read_line(nfc(f"{job}/{name}"), conditions.get(name, {}), into)
         for name in dict.fromkeys([*([upstreams] if isinstance(upstreams, str) else upstreams), *conditions])
     ]
     node.pop("location", None)

@@ -16,7 +16,5 @@ CHECKS: tuple[Check, ...] = (
     dependencies.between_nodes,
     raw_fields.raw_fields,
     expressions.expressions,
-    events.topics,
-    events.messages,
-    events.loops,
+    events.events,
 )
