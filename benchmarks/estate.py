@@ -63,7 +63,8 @@ def sql(node: str, upstreams: list[str], size: int = 0) -> str:
     tables = " UNION ALL ".join(
         f"SELECT id, amount FROM t_{each} WHERE ds = '${{bizdate}}'" for each in upstreams or ["raw"]
     )
-    text = f"INSERT OVERWRITE TABLE t_{node} PARTITION (ds = '${{bizdate}}')\nSELECT id, SUM(amount) AS amount\nFROM ({tables}) AS s\n"
+    text = f"INSERT OVERWRITE TABLE t_{node} PARTITION (ds = '${{bizdate}}')\n"
+    text += f"SELECT id, SUM(amount) AS amount\nFROM ({tables}) AS s\n"
     filler = [f"  AND id <> {each:012}\n" for each in range(size // 25)]
     return text + "WHERE amount > 0\n" + "".join(filler) + "GROUP BY id;\n"
 
@@ -92,7 +93,8 @@ def _flow(flow: Flow, shape: Shape) -> dict[str, str]:
     elif shape.expand:
         files = {f"{folder}load.sql.j2": "USE {{ vars.db }};\n" + sql("{{ item }}", [])}
         text += f'nodes:\n  "{{{{ item }}}}":\n    expand: [{", ".join(flow.nodes)}]\n    type: {node_type}\n'
-        text += '    script: load.sql.j2\n    description: Loads {{ item }} into {{ vars.db }}\n    outputs: ["t_{{ item }}"]\n'
+        text += "    script: load.sql.j2\n"
+        text += '    description: Loads {{ item }} into {{ vars.db }}\n    outputs: ["t_{{ item }}"]\n'
     else:
         text += "nodes:\n"
         for node, upstreams in flow.nodes.items():

@@ -38,7 +38,8 @@ def installed(folder: Path, *requirements: str) -> Path:
 def dag_factory(tools: Path, root: Path, flows: list[Flow]) -> Cost:
     """It gets the edges inside each workflow and a one-line command for each node, and reads no scripts."""
     for flow in flows:
-        text = f'{flow.name}:\n  schedule: "0 {flow.hour} * * *"\n  default_args: {{owner: data, retries: 2, start_date: 2027-01-01}}\n  tasks:\n'
+        text = f'{flow.name}:\n  schedule: "0 {flow.hour} * * *"\n'
+        text += "  default_args: {owner: data, retries: 2, start_date: 2027-01-01}\n  tasks:\n"
         for node, upstreams in flow.nodes.items():
             text += f"    {node}:\n      operator: airflow.providers.standard.operators.bash.BashOperator\n"
             text += f"      bash_command: run {node}\n"

@@ -113,3 +113,15 @@ class Lhmc:
 def lhmc(tmp_path):
     (tmp_path / "estate").mkdir()
     return Lhmc(tmp_path / "estate")
+
+
+@pytest.fixture
+def expect(request):
+    """Asserts that a file holds this text, or with --refresh makes it so."""
+
+    def check(path, text):
+        if request.config.getoption("--refresh"):
+            write_files(path.parent, {path.name: text.encode()})
+        assert text == path.read_text(encoding="utf-8"), f"{path} is stale: run `make docs`, and read the change"
+
+    return check

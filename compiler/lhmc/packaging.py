@@ -1,6 +1,7 @@
 """Writing packages to `dist/ENV/WORKSPACE.zip`, each with a manifest of content hashes."""
 
 import hashlib
+import io
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -11,9 +12,8 @@ import msgspec
 
 from lhmc.files import Staged, staged
 from lhmc.model.diagnostic import LhmcError
-from lhmc.model.estate import Estate, Workspace
+from lhmc.model.estate import Workspace
 from lhmc.model.objects import Object
-from lhmc.platforms import platform
 from lhmc.platforms.base import Package
 
 _MANIFEST = ".manifest.json"
@@ -40,32 +40,19 @@ class Built(msgspec.Struct, frozen=True):
     notes: Sequence[str]
 
 
-def build(
-    estate: Estate, chosen: Sequence[tuple[Workspace, Sequence[Object]]], folder: Path, *, prune: str | None
+def write(
+    packages: Iterable[tuple[Workspace, Sequence[Object], Package]], folder: Path, *, prune: str | None
 ) -> list[Built]:
-    """Write every package or none.
+    """Write every package or none. Each comes with its workspace and the top-level objects in it.
 
     `prune` is the environment, or `*` for all, in which earlier packages of workspaces that are gone are deleted.
     """
     with staged() as files:
-        built = []
-        for workspace, tops in chosen:
-            package = platform(workspace.platform).package(workspace, tops, estate)
-            built.append(_write(files, folder / workspace.environment.name, workspace, tops, package))
-        current = {
-            each.path.parent / name
-            for each in built
-            for name in (*each.manifest.files, each.workspace.name + _MANIFEST)
-        }
+        built = [_write(files, folder / each.environment.name, each, tops, package) for each, tops, package in packages]
         manifests = [each.path.with_name(each.workspace.name + _MANIFEST) for each in built]
-        stale = sorted(
-            {
-                path
-                for each in (*manifests, *(folder.glob(f"{prune}/*{_MANIFEST}") if prune else ()))
-                for path in _owned(each)
-            }
-            - current
-        )
+        current = {each.path.parent / name for each in built for name in each.manifest.files}.union(manifests)
+        earlier = {*manifests, *(folder.glob(f"{prune}/*{_MANIFEST}") if prune else ())}
+        stale = sorted({path for each in earlier for path in _owned(each)} - current)
         for path in stale:
             files.delete(path)
     for parent in sorted(
@@ -79,7 +66,7 @@ def build(
 def _write(files: Staged, folder: Path, workspace: Workspace, tops: Sequence[Object], package: Package) -> Built:
     path = folder / f"{workspace.name}.zip"
     with files.open(path) as file:
-        members = _zip(file, package.members)
+        members = _archive(file, package)
         if package.max_bytes is not None and file.tell() > package.max_bytes:
             sizes = f"{file.tell() / 2**20:.1f} MB, and the platform imports at most {package.max_bytes / 2**20:.0f} MB"
             raise LhmcError(f'the package of "{workspace.name}" has {sizes}', "build it in parts with --select and -o")
@@ -102,14 +89,28 @@ def _write(files: Staged, folder: Path, workspace: Workspace, tops: Sequence[Obj
     return Built(workspace, tops, path, manifest, package.notes)
 
 
-def _zip(file: BinaryIO, members: Iterable[tuple[str, bytes]]) -> dict[str, str]:
-    """Members are stored, not deflated: zlib and zlib-ng give different bytes, and the package must not."""
+def _archive(file: BinaryIO, package: Package) -> dict[str, str]:
+    """Write the zip, and give the hash of each member."""
+    if package.archive is not None:
+        file.write(package.archive)
+        with zipfile.ZipFile(io.BytesIO(package.archive)) as archive:
+            files = [each for each in archive.infolist() if not each.is_dir()]
+            return {each.filename: hashlib.sha256(archive.read(each)).hexdigest() for each in files}
+    # zlib and zlib-ng deflate to different bytes, so members are stored unless the platform's limit forbids it.
+    if package.max_bytes is None:
+        return _zip(file, package.members, zipfile.ZIP_STORED)
+    members = list(package.members)
+    stored = 22 + sum(76 + 2 * len(name.encode()) + len(data) for name, data in members)
+    return _zip(file, members, zipfile.ZIP_STORED if stored <= package.max_bytes else zipfile.ZIP_DEFLATED)
+
+
+def _zip(file: BinaryIO, members: Iterable[tuple[str, bytes]], method: int) -> dict[str, str]:
     hashes = {}
     with zipfile.ZipFile(file, "w") as archive:
         for name, data in members:
             member = zipfile.ZipInfo(name)
             member.create_system, member.external_attr = 3, 0o100644 << 16
-            archive.writestr(member, data)
+            archive.writestr(member, data, method)
             hashes[name] = hashlib.sha256(data).hexdigest()
     return hashes
 

@@ -11,9 +11,10 @@ from lhmc.model.problem import Problem
 from lhmc.model.properties import PROPERTIES
 from lhmc.platforms import platform
 from lhmc.source.rules import MISSING_SCRIPT, OUT_OF_RANGE
-from lhmc.timing.cron import parse_cron
+from lhmc.timing.cron import CronError, parse_cron
 from lhmc.timing.zones import ZoneError, find_zone
 
+INVALID_CRON = rule("invalid-cron", "error", "A cron is not valid in the platform's dialect.", ignorable=True)
 NEVER_FIRES = rule("cron-never-fires", "error", "A cron names a day that does not exist.", ignorable=True)
 UNUSUAL_CRON = rule("unusual-cron", "warning", "A cron is valid, but may not do what it seems to.")
 UNKNOWN_TIMEZONE = rule("unknown-timezone", "error", "A time zone is not in the IANA database.", ignorable=True)
@@ -55,13 +56,21 @@ def schedules(workspace: Workspace, _: Estate) -> Iterator[Problem]:
     dialect = platform(workspace.platform).cron
     for task in workspace.tasks:
         if task.schedule and task.schedule.cron:
-            cron = parse_cron(task.schedule.cron, dialect)
+            try:
+                cron = parse_cron(task.schedule.cron, dialect)
+            except CronError as error:
+                yield Problem(INVALID_CRON, task, ("schedule", "cron"), error.message, error.hint)
+                continue
             if cron.never_fires:
                 hint = "choose a day that the month has; L is its last day"
                 yield Problem(NEVER_FIRES, task, ("schedule", "cron"), "this cron never fires", hint)
             elif cron.warnings:
                 hint = f"`lhmc eval cron '{cron.wire}'` shows its runs"
                 yield Problem(UNUSUAL_CRON, task, ("schedule", "cron"), "; ".join(cron.warnings), hint)
+
+
+def time_zones(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    for task in workspace.tasks:
         if task.timezone:
             try:
                 find_zone(task.timezone)
@@ -108,4 +117,4 @@ def ignored_rules(workspace: Workspace, _: Estate) -> Iterator[Problem]:
                 )
 
 
-CHECKS = (ranges, schedules, needs_of_types, required_parameters, ignored_rules)
+CHECKS = (ranges, schedules, time_zones, needs_of_types, required_parameters, ignored_rules)

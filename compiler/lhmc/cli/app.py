@@ -44,6 +44,7 @@ class _Commands(TyperGroup):
         holder.add_typer(own, name=cmd_name if len(own.registered_commands) > 1 else None)
         [command] = typer.main.get_group(holder).commands.values()
         command.name = cmd_name
+        command.short_help = (command.help or "").partition("\n\n")[0]
         return command
 
 

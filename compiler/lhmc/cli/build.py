@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,9 +16,13 @@ from lhmc.model.diagnostic import LhmcError, UsageError
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Object
 from lhmc.model.selection import select, whole_workflows
+from lhmc.platforms import platform
 from lhmc.report import diagnostics
 from lhmc.report.escape import json_text, one_line
 from lhmc.report.summary import contents
+
+if TYPE_CHECKING:
+    from lhmc.cli.base import Patched
 
 app = typer.Typer()
 
@@ -63,18 +68,21 @@ def build(
     )
     chosen = _chosen(estate, env, patterns or (), where or ())
     folder = output or common.root() / "dist"
+    patches: Sequence[Patched] = ()
     if base is not None:
-        from lhmc.cli.base import build_from_base
+        from lhmc.cli.base import patch_base
 
-        build_from_base(compiled, [workspace for workspace, _ in chosen], base, folder, common.header_map(headers))
-        return
-    if refused := compiled.diagnose(partial_objects(chosen, allow_code=allow_partial)):
+        patches = patch_base(estate, chosen, base, common.header_map(headers), narrowed=bool(patterns or where))
+        packages = [(each.workspace, each.tops, each.package) for each in patches]
+    elif refused := compiled.diagnose(partial_objects(chosen, allow_code=allow_partial)):
         raise LhmcError("importing this package might erase what lhmc never saw", diagnostics=refused)
+    else:
+        packages = [(each, tops, platform(each.platform).package(each, tops, estate)) for each, tops in chosen]
     with common.progress("writing"):
-        built = packaging.build(estate, chosen, folder, prune=None if patterns or where else env or "*")
+        built = packaging.write(packages, folder, prune=None if patterns or where or base else env or "*")
     for remark in dict.fromkeys(remark for each in built for remark in each.notes):
         common.note(f"note: {one_line(remark)}")
-    common.out(_json(built) if style is Format.JSON else _text(built))
+    common.out(_json(built, patches) if style is Format.JSON else _text(built, patches))
 
 
 def _chosen(
@@ -87,16 +95,17 @@ def _chosen(
     return [(each, tops) for each, tops in narrowed if tops]
 
 
-def _text(built: list[packaging.Built]) -> str:
+def _text(built: list[packaging.Built], patches: "Sequence[Patched]") -> str:
     paths = [one_line(common.shown(each.path)) for each in built]
     lines = []
-    for path, each in zip(paths, built, strict=True):
+    for path, each, patch in zip_longest(paths, built, patches):
         members = (member for top in each.chosen for member in (top, *each.workspace.inside(top.address)))
         lines.append(f"{path.ljust(max(map(len, paths)))}  {contents(members)}")
+        lines += patch.lines() if patch else []
     return "\n".join(lines) or "there are no workspaces to build"
 
 
-def _json(built: list[packaging.Built]) -> str:
+def _json(built: list[packaging.Built], patches: "Sequence[Patched]") -> str:
     packages = [
         {
             "environment": each.manifest.environment,
@@ -104,6 +113,7 @@ def _json(built: list[packaging.Built]) -> str:
             "path": common.shown(each.path),
             "sha256": each.manifest.files[each.path.name],
         }
-        for each in built
+        | ({"overwritten": patch.data()} if patch else {})
+        for each, patch in zip_longest(built, patches)
     ]
     return json_text({"format": 1, "packages": packages})

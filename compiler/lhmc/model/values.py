@@ -49,9 +49,9 @@ def number(value: float) -> float:
 
 
 def typed(value: Any) -> Any:
-    """Data with its YAML types: a scalar that was kept as text carries its value."""
+    """Data with its YAML types: a scalar that was kept as text carries its value, and a null key is unset."""
     if isinstance(value, dict):
-        return {key: typed(item) for key, item in sorted(value.items())}
+        return {key: typed(item) for key, item in sorted(value.items()) if item is not None}
     if isinstance(value, list):
         return [typed(item) for item in value]
     return getattr(value, "value", value)

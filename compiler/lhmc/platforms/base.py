@@ -30,6 +30,8 @@ class Package(Struct, frozen=True):
     """What `build` should tell the user."""
     max_bytes: int | None = None
     """The largest zip that the platform imports."""
+    archive: bytes | None = None
+    """A finished zip, in place of `members`."""
 
 
 class Export(Struct, frozen=True):
@@ -66,6 +68,8 @@ class Platform(Protocol):
     node_types: Mapping[str, NodeType]
     """By `type_key`, as `index_types` makes it."""
     event_sources: tuple[str, ...]
+    renames: bool
+    """Whether a top-level object keeps its identity under a new name."""
     has_conditions: bool
     """Whether a dependency may have `when` and `otherwise`."""
     settings: tuple[str, ...]

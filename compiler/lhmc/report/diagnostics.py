@@ -7,13 +7,10 @@ from typing import Any
 from lhmc.checks.secrets import masked
 from lhmc.model.diagnostic import Diagnostic, Location
 from lhmc.report.escape import one_line
+from lhmc.review.words import counted
 
 _COLOURS = {"error": "\x1b[1;31m", "warning": "\x1b[1;33m"}
 _WIDTH = 160
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def totals(diagnostics: Sequence[Diagnostic]) -> str:

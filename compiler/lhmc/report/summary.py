@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from lhmc.model.estate import Workspace
 from lhmc.model.objects import Object
-from lhmc.report.diagnostics import counted
+from lhmc.review.words import counted
 
 
 def contents(members: Iterable[Object]) -> str:

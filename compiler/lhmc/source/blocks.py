@@ -27,28 +27,31 @@ def unsupported_keys(platform: str, kind: Kind) -> frozenset[str]:
     )
 
 
+class _Whole(dict[str, Any]):
+    """A mapping that stands over a null or a list, which has hidden all that is weaker still."""
+
+
+def _over(under: Any, value: dict[str, Any]) -> dict[str, Any]:
+    return merge(under, value) if isinstance(under, dict) and not isinstance(value, _Whole) else _Whole(value)
+
+
 def merge(weaker: dict[str, Any], stronger: dict[str, Any]) -> dict[str, Any]:
-    """Mappings merge, anything else replaces, and null unsets."""
-    merged = dict(weaker)
+    """Mappings merge and anything else replaces. A null stays, since there may be a weaker value yet to unset."""
+    merged = type(weaker)(weaker)
     for key, value in stronger.items():
-        under = weaker.get(key)
-        if value is None and key in weaker:
-            del merged[key]
-        else:
-            merged[key] = merge(under, value) if isinstance(value, dict) and isinstance(under, dict) else value
+        merged[key] = _over(weaker[key], value) if isinstance(value, dict) and key in weaker else value
     return merged
 
 
 def overlay(weaker: dict[str, Any], stronger: dict[str, Any]) -> dict[str, Any]:
-    """`merge` for whole blocks. A null stays, since there may be a still weaker block for it to unset."""
+    """`merge` for whole blocks, where some keys affect others."""
     result = {**weaker, **stronger}
     for key, value in stronger.items():
-        if isinstance(value, dict):
-            under = weaker.get(key)
+        if isinstance(value, dict) and key in weaker:
+            under = weaker[key]
             if key == "schedule" and isinstance(under, str) and " " in under and not value.get("event"):
                 under = {"cron": under}
-            if isinstance(under, dict):
-                result[key] = merge(under, value)
+            result[key] = _over(under, value)
         elif key in _CLEARS and _CLEARS[key] not in stronger:
             result.pop(_CLEARS[key], None)
     return result

@@ -28,6 +28,8 @@ class _Fault(msgspec.Struct):
     at_key: bool = False
     meant: str | None = None
     """The sibling key that is missing because of it."""
+    of_choice: bool = False
+    """It is about needing exactly one of several keys."""
 
 
 @cache
@@ -41,12 +43,15 @@ def explain(kind: str, document: Document, base: KeyPath, data: Any, *, rendered
         problem = Diagnostic(rules.INVALID_VALUE, document.locate(()), message, "write one `key: value` to a line")
         return Checked({}, frozenset({()}), (problem,))
     faults = list(_faults(kind, data, rendered))
+    # A mapping that lacks its one needed key because that is misspelt or empty has its error already.
+    excused = {fault.path[:-1] for fault in faults if fault.meant} | {path[len(base) : -1] for path in document.broken}
     broken = set(document.broken)
     broken.update((*base, *fault.path[:-1], fault.meant) for fault in faults if fault.meant)
     diagnostics = tuple(
         Diagnostic(fault.rule, document.locate((*base, *fault.path), fault.at_key), fault.message, fault.hint)
         for fault in faults
-        if fault.rule is not rules.MISSING_KEY or (*base, *fault.path) not in broken
+        if not (fault.rule is rules.MISSING_KEY and (*base, *fault.path) in broken)
+        and not (fault.of_choice and fault.path in excused)
     )
     data = _unshared(data)
     # Taking a value out can leave its parent without a required key. That goes too, and is no news.
@@ -100,7 +105,13 @@ def _bad_value(path: KeyPath, value: Any, error: ValidationError, schema: dict[s
     elif not hint:
         hint = f"write {_SHAPES.get(schema['type'] if isinstance(schema['type'], str) else schema['type'][0], 'text')}"
     subject = f"`{key}`" if path[-1] == key else f"an item of `{key}`"
-    return _Fault(rule, path, f"{subject} cannot be {_shown(value)}{', as it renders' if rendered else ''}", hint)
+    return _Fault(
+        rule,
+        path,
+        f"{subject} cannot be {_shown(value)}{', as it renders' if rendered else ''}",
+        hint,
+        of_choice=error.validator == "oneOf",
+    )
 
 
 def _shown(value: Any) -> str:

@@ -14,9 +14,11 @@ from lhmc.model.objects import Dependency, Join, JoinCondition, Object, Ref, Tas
 from lhmc.model.problem import Problem
 from lhmc.model.selection import is_glob, matcher
 from lhmc.source import rules, suggestions
+from lhmc.source.fields import LINKED
 from lhmc.source.schema import GAP
 from lhmc.source.settings import Settings
 from lhmc.source.tree import nfc
+from lhmc.source.unit import Draft
 
 MAX_GLOB_EDGES = 1_000_000
 MAX_SUGGESTIONS = 100
@@ -46,6 +48,12 @@ class UnresolvedError(Exception):
         self.rule, self.message, self.hint = rule, message, hint
 
 
+def absolute(owner: str, written: str) -> str:
+    """The address, or glob, that a reference means when the object at `owner` has it."""
+    base = owner.partition("/")[0] if written.startswith("/") else owner.rpartition("/")[0]
+    return posixpath.normpath(f"/{'' if written.startswith('//') else base}/{nfc(written)}").strip("/")
+
+
 def at_or_under(address: str, addresses: set[str]) -> bool:
     while address and address not in addresses:
         address = address.rpartition("/")[0]
@@ -65,11 +73,35 @@ class Linker:
         """Their paths count the entries of `depends_on` as written."""
         self.entries: dict[Ref, tuple[int, ...]] = {}
 
-    def link(self, member: Object, data: Mapping[str, Any], scope: Scope) -> Object:
+    def link(self, draft: Draft, scope: Scope) -> Object:
         """The object with its references filled in."""
-        linked: dict[str, Any] = {}
-        if entries := data.get("depends_on"):
-            linked["depends_on"] = self._dependencies(member, entries, scope)
+        if draft.data is None:
+            return draft.member
+        member, positions = (
+            draft.linked or self._to_siblings(draft, draft.data, scope) or self._link(draft.member, draft.data)
+        )
+        if len(positions) > 1 or any(positions):
+            self.entries[member.environment, member.address] = positions
+        return member
+
+    @staticmethod
+    def _to_siblings(draft: Draft, data: Mapping[str, Any], scope: Scope) -> tuple[Object, tuple[int, ...]] | None:
+        """Most nodes only name their siblings, which takes little work, and holds as long as their file does."""
+        member, found = draft.member, {}
+        if member.parent is None or not data.keys().isdisjoint(LINKED[1:]):
+            return None
+        for position, entry in enumerate(data["depends_on"] or ()):
+            if type(entry) is not str or (address := f"{member.parent}/{entry}") not in scope.objects:
+                return None
+            found[address] = position
+        addresses = sorted(found)
+        links = tuple([Dependency((member.environment, address)) for address in addresses])
+        draft.linked = structs.replace(member, depends_on=links), tuple([found[address] for address in addresses])
+        return draft.linked
+
+    def _link(self, member: Object, data: Mapping[str, Any]) -> tuple[Object, tuple[int, ...]]:
+        found = self._dependencies(member, data.get("depends_on") or [])
+        linked: dict[str, Any] = {"depends_on": tuple(found)}
         for key in ("inputs", "provides"):
             if data.get(key):
                 named = ((name, each) for name, each in sorted(data[key].items()) if each is not None)
@@ -78,7 +110,7 @@ class Linker:
             linked["join"] = self._join(member, data["join"])
         if data.get("calls"):
             linked["calls"] = self._one(member, ("calls",), {"node": data["calls"]})
-        return structs.replace(member, **linked)
+        return structs.replace(member, **linked), tuple(found.values())
 
     def resolve(self, member: Object, entry: Any) -> list[Dependency]:
         """What one rendered entry of the object's `depends_on` means. Raises UnresolvedError."""
@@ -111,25 +143,17 @@ class Linker:
             for each in found
         ]
 
-    def _dependencies(self, member: Object, entries: list[Any], scope: Scope) -> tuple[Dependency, ...]:
+    def _dependencies(self, member: Object, entries: list[Any]) -> dict[Dependency, int]:
+        """In the model's order, each with the position of the entry that made it."""
         found: dict[Dependency, int] = {}
-        siblings = f"{member.parent}/"
         for position, entry in enumerate(entries):
-            # Most entries name a sibling, which needs none of the work below.
-            if type(entry) is str and member.parent and (address := siblings + entry) in scope.objects:
-                found.setdefault(Dependency((member.environment, address)), position)
-            else:
-                for each in self._attempt(member, ("depends_on", position), entry):
-                    found.setdefault(each, position)
-        links = sorted(found, key=Dependency.sort_key) if len(found) > 1 else list(found)
-        if member.parent is None:
-            links = without_needless_root(
-                links, scope.settings.platform.root_output(scope.settings.workspace.environment.project), member
-            )
-        positions = tuple([found[each] for each in links])
-        if positions != (0,):
-            self.entries[member.environment, member.address] = positions
-        return tuple(links)
+            for each in self._attempt(member, ("depends_on", position), entry):
+                found.setdefault(each, position)
+        settings = self._scopes[member.environment, member.workspace].settings
+        root = settings.platform.root_output(settings.workspace.environment.project)
+        return {
+            each: found[each] for each in without_needless_root(sorted(found, key=Dependency.sort_key), root, member)
+        }
 
     def _attempt(self, member: Object, path: KeyPath, entry: Any) -> list[Dependency]:
         try:
@@ -176,15 +200,7 @@ class Linker:
         return Join(conditions, "failed" if (data.get("result") or "").lower() == "failed" else "succeeded")
 
     def _by_address(self, member: Object, scope: Scope, written: str) -> list[Dependency]:
-        written = nfc(written)
-        base = (
-            ""
-            if written.startswith("//")
-            else member.workspace
-            if written.startswith("/")
-            else member.address.rpartition("/")[0]
-        )
-        address = posixpath.normpath(f"/{base}/{written}").strip("/")
+        address = absolute(member.address, written)
         name = address.partition("/")[0]
         environment = (
             member.environment if name == member.workspace else scope.settings.workspace.environment.linked(name)

@@ -205,9 +205,7 @@ def _duplicate(draft: Draft, first: Location) -> Diagnostic:
 
 
 def _linked(scope: Scope, drafts: list[Draft], links: Linker) -> Workspace:
-    objects = {
-        each.member.address: links.link(each.member, each.data, scope) if each.data else each.member for each in drafts
-    }
+    objects = {each.member.address: links.link(each, scope) for each in drafts}
     workspace = scope.settings.workspace
     unknown = {UNKNOWN.name: UNKNOWN} if any(key[1] == UNKNOWN.name for key in scope.settings.inherited) else {}
     return replace(workspace, objects=objects, node_types={**workspace.node_types, **unknown})

@@ -15,7 +15,6 @@ INNER_SCHEDULE = rule("inner-schedule", "error", "A node in a workflow has its o
 INVALID_VALUE = rule("invalid-value", "error", "A value has the wrong form, or is none of the allowed words.")
 INVALID_DURATION = rule("invalid-duration", "error", "A duration has no unit. The platforms disagree on the default.")
 OUT_OF_RANGE = rule("out-of-range", "error", "A number or duration is outside the platform's range.", ignorable=True)
-INVALID_CRON = rule("invalid-cron", "error", "A cron expression is not valid in the platform's dialect.")
 UNKNOWN_TYPE = rule("unknown-type", "error", "A type is neither the platform's nor declared in `node_types`.")
 UNKNOWN_ENVIRONMENT = rule("unknown-environment", "error", "A block or link names an environment that does not exist.")
 DUPLICATE_ENVIRONMENT = rule("duplicate-environment", "error", "Two environments have one project and one stage.")

@@ -1,12 +1,12 @@
 """Checking data against the JSON Schemas. A fast validator is the gate; `explain` words what fails it."""
 
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jsonschema_rs
 import msgspec
 
+from lhmc.bundled import bundled
 from lhmc.model.diagnostic import Diagnostic, KeyPath
 from lhmc.source.yaml import Document
 
@@ -23,15 +23,9 @@ class Checked(msgspec.Struct, frozen=True):
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
-def folder() -> Path:
-    """The wheel has the schemas inside the package; a checkout has them at its top."""
-    package = Path(__file__).parents[1]
-    return package / "schemas" if (package / "schemas").is_dir() else package.parents[1] / "schemas"
-
-
 @cache
 def definitions() -> dict[str, Any]:
-    return msgspec.json.decode((folder() / "lhmc.schema.json").read_bytes(), type=dict[str, Any])
+    return msgspec.json.decode(bundled("schemas/lhmc.schema.json").read_bytes(), type=dict[str, Any])
 
 
 @cache

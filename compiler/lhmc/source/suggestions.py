@@ -55,9 +55,7 @@ def output(
         return f"that is another environment's; write {{output: {table}}} for the same output in every environment"
     if project == workspace.environment.project:
         name = re.escape(table)
-        writes = re.compile(
-            rf'"writer".*"{name}"|"{name}".*"writer"|\b(into|table)\s+(\S+\.)?{name}\b', re.IGNORECASE | re.DOTALL
-        )
+        writes = re.compile(rf'(?i)"table"\s*:\s*"{name}"|\b(into|table|overwrite)\s+(\S+\.)?{name}\b')
         for each in objects.values():
             if isinstance(each, Node) and (
                 each.name == table or (table in (each.code or "") and writes.search(each.code or ""))

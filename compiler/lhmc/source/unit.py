@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct, structs
@@ -42,6 +43,8 @@ class Draft(Struct, gc=False):
     origin: Origin
     data: dict[str, Any] | None
     """Its merged data, if that refers to other objects."""
+    linked: tuple[Object, tuple[int, ...]] | None = None
+    """What `link` made of it, where that depends on no other file."""
 
 
 class Unit(Struct):
@@ -229,15 +232,15 @@ class UnitReader:
         try:
             schedule: Schedule = values.SCHEDULE.parse(data)
             if schedule.cron is not None:
-                return structs.replace(schedule, cron=parse_cron(schedule.cron, platform.cron).wire)
+                # One that does not parse stays as written, for the rule that reports it.
+                with suppress(CronError):
+                    return structs.replace(schedule, cron=parse_cron(schedule.cron, platform.cron).wire)
             if schedule.event is None or schedule.event.source in platform.event_sources:
                 return schedule
             message = f"the event `{schedule.event.source}` means nothing on {platform.title}"
             self._report(
                 rules.UNSUPPORTED_KEY, layers, "schedule", message, f"it has {', '.join(platform.event_sources)}"
             )
-        except CronError as error:
-            self._report(rules.INVALID_CRON, layers, "schedule", error.message, error.hint, "cron")
         except ValueError as error:
             if not self._is_broken(layers, "schedule"):
                 hint = "for example {cron: 00 00 02 * * ?, start: 2027-01-31}"
@@ -307,10 +310,8 @@ class UnitReader:
             home = next(layer for layer in layers if layer.scope == "object" and not layer.in_environment)
             self._blocks.report(rules.MISSING_KEY, (*home.path, key), message, hint)
 
-    def _report(
-        self, rule: Rule, layers: tuple[Layer, ...], key: str, message: str, hint: str, inner: str = ""
-    ) -> None:
+    def _report(self, rule: Rule, layers: tuple[Layer, ...], key: str, message: str, hint: str) -> None:
         layer = next(each for each in layers if key in each.data)
-        path = (*layer.path, key, inner) if inner and isinstance(layer.data[key], dict) else (*layer.path, key)
+        path = (*layer.path, key)
         self._unit.diagnostics.append(Diagnostic(rule, layer.document.locate(path), message, hint))
         self._unit.broken.add((layer.document.file, path))

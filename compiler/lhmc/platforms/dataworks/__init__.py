@@ -26,6 +26,7 @@ class DataWorks:
     scheduler = SCHEDULER
     node_types: Mapping[str, NodeType] = NODE_TYPES
     event_sources: tuple[str, ...] = ("trigger",)
+    renames = True
     has_conditions = False
     settings: tuple[str, ...] = ("external_outputs", "stage")
 

@@ -112,7 +112,9 @@ def _names(node: Node, given: frozenset[str], uses: Iterable[usage.Use]) -> Iter
     in_loop = node.address.count("/") > 1
     for name, span in uses:
         if name.removeprefix("workflow.") not in known and not (in_loop and name.startswith("dag.")):
-            hint = did_you_mean(name, sorted(known - _GIVEN), f"add it to `parameters`, as in `{name}: ${{yyyymmdd}}`")
+            own = sorted({*given, *node.parameters, *node.inputs} - _GIVEN)
+            add = f"add it to `parameters`, as in `{name}: ${{yyyymmdd}}`"
+            hint = did_you_mean(name, own, f"{add}; the node has {', '.join(own[:8])}" if own else add)
             yield Problem(UNASSIGNED, node, ("code",), f'nothing assigns "{name}"', hint, span)
             known.add(name)
 

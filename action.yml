@@ -1,0 +1,61 @@
+name: lhmc review
+description: >-
+  Validate an lhmc estate, annotate its problems, and show what a pull request changes in production.
+  Check out with `fetch-depth: 0` first. It needs no cloud credentials.
+inputs:
+  path:
+    description: The folder that has workspaces/.
+    default: .
+  source:
+    description: Where pip installs lhmc from. The default is the repository of this action.
+    default: ""
+  token:
+    description: Keeps one comment up to date, and needs `pull-requests` write permission. Empty for no comment.
+    default: ${{ github.token }}
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
+      with:
+        python-version: "3.12"
+    - name: Install lhmc
+      shell: bash
+      env:
+        SOURCE: ${{ inputs.source }}
+      run: python -m pip install --quiet "${SOURCE:-$GITHUB_ACTION_PATH}"
+    - name: Review
+      shell: bash
+      env:
+        ESTATE: ${{ inputs.path }}
+        GH_TOKEN: ${{ inputs.token }}
+        BASE: ${{ github.event.pull_request.base.sha }}
+        HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
+        NUMBER: ${{ github.event.pull_request.number }}
+      run: |
+        status=0
+        lhmc -C "$ESTATE" validate --format github || status=1
+        if [ -z "$NUMBER" ]; then exit "$status"; fi
+
+        # The checkout is the merge of the pull request, whose first parent is its base as it stands now.
+        if git rev-parse --quiet --verify HEAD^2 > /dev/null && [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ]; then
+          BASE=$(git rev-parse HEAD^1)
+        fi
+        report="$RUNNER_TEMP/lhmc-review.md"
+        lhmc -C "$ESTATE" diff "$BASE...HEAD" --format markdown > "$report" || status=1
+        if [ ! -s "$report" ]; then
+          printf '<!-- lhmc-diff -->\nlhmc could not review this commit. The job log says why.\n' > "$report"
+        fi
+        cat "$report" >> "$GITHUB_STEP_SUMMARY"
+
+        # A fork's token cannot write, so its pull request gets the summary alone.
+        if [ -n "$GH_TOKEN" ] && [ "$HEAD_REPOSITORY" = "$GITHUB_REPOSITORY" ]; then
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          mine='.[] | select(.user.type == "Bot" and (.body | startswith("<!-- lhmc-diff -->"))) | .id'
+          id=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$mine" | sed -n 1p)
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "$issues/comments/$id" --field "body=@$report"
+          else
+            gh api --silent --method POST "$issues/$NUMBER/comments" --field "body=@$report"
+          fi
+        fi
+        exit "$status"

@@ -1,0 +1,82 @@
+stages: [review, deploy]
+
+variables:
+  LHMC_SOURCE: .
+  LHMC_ENV: prod
+  # The merge base and the ancestry of deployed commits need the whole history.
+  GIT_DEPTH: "0"
+
+default:
+  image: python:3.12
+
+# Needs no credentials. With LHMC_COMMENT_TOKEN (scope api, role Reporter) it also keeps one note up to date.
+review:
+  stage: review
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  before_script:
+    - pip install --quiet "$LHMC_SOURCE"
+    - if [ -n "${LHMC_COMMENT_TOKEN:-}" ]; then apt-get update -qq && apt-get install -qq -y jq; fi
+  script:
+    - |
+      status=0
+      lhmc validate --format gitlab > lhmc-quality.json || status=1
+      lhmc diff "$CI_MERGE_REQUEST_DIFF_BASE_SHA...HEAD" --format markdown > lhmc-review.md || status=1
+      lhmc diff "$CI_MERGE_REQUEST_DIFF_BASE_SHA...HEAD" --format html > lhmc-review.html || status=1
+      if [ -n "${LHMC_COMMENT_TOKEN:-}" ] && [ -s lhmc-review.md ]; then
+        api() { curl --silent --show-error --fail --header "PRIVATE-TOKEN: $LHMC_COMMENT_TOKEN" "$@"; }
+        notes="$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
+        me=$(api "$CI_API_V4_URL/user" | jq .id)
+        mine='map(select(.author.id == $me and (.body | startswith("<!-- lhmc-diff -->"))))[0].id // empty'
+        id=$(api "$notes?sort=asc&per_page=100" | jq --argjson me "$me" "$mine")
+        if [ -n "$id" ]; then method=PUT; else method=POST; fi
+        api --request "$method" --data-urlencode body@lhmc-review.md "$notes${id:+/$id}" > /dev/null
+      fi
+      exit "$status"
+  artifacts:
+    when: always
+    expose_as: lhmc review
+    paths: [lhmc-review.html, lhmc-review.md]
+    reports:
+      codequality: lhmc-quality.json
+
+# Off until you set LHMC_DEPLOY to `true`. It needs the protected variables ALIBABA_CLOUD_ROLE_ARN,
+# ALIBABA_CLOUD_OIDC_PROVIDER_ARN (or HUAWEICLOUD_SDK_AK and HUAWEICLOUD_SDK_SK), and LHMC_STATE_TOKEN
+# (scope write_repository) to push the branch lhmc-state.
+.live:
+  stage: deploy
+  id_tokens:
+    LHMC_OIDC_TOKEN: {aud: sts.aliyuncs.com}
+  before_script:
+    - pip install --quiet "lhmc[all] @ $LHMC_SOURCE"
+    - |
+      export ALIBABA_CLOUD_OIDC_TOKEN_FILE="$(mktemp)"
+      printf %s "$LHMC_OIDC_TOKEN" > "$ALIBABA_CLOUD_OIDC_TOKEN_FILE"
+      git remote set-url origin "$CI_PROJECT_URL.git"
+      git config credential.helper '!f() { echo username=lhmc; echo "password=$LHMC_STATE_TOKEN"; }; f'
+
+deploy:
+  extends: .live
+  rules:
+    - if: $LHMC_DEPLOY == "true" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
+  environment: production
+  resource_group: lhmc-deploy
+  script:
+    - lhmc deploy --env "$LHMC_ENV" --yes --lock-timeout 10m
+
+# A merge never deletes. A person may allow that for one run, and with the variable SELECT for a part of the estate.
+prune:
+  extends: deploy
+  when: manual
+  allow_failure: true
+  script:
+    - lhmc deploy --env "$LHMC_ENV" --yes --lock-timeout 10m --prune ${SELECT:+"--select=$SELECT"}
+
+# Add a nightly pipeline schedule for the default branch.
+drift:
+  extends: .live
+  rules:
+    - if: $LHMC_DEPLOY == "true" && $CI_PIPELINE_SOURCE == "schedule"
+  environment: {name: production, action: verify}
+  script:
+    - lhmc drift --env "$LHMC_ENV" --exit-code

@@ -1,0 +1,3 @@
+schedule: manual
+nodes:
+	fix: {type: VIRTUAL}

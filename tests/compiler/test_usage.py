@@ -1,0 +1,85 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lhmc.checks.secrets import find_secrets, masked
+from lhmc.platforms.dataworks import usage
+
+
+@pytest.mark.parametrize(
+    ("code", "numbers"),
+    [
+        ('echo $1 "$2" ${3} ${10} $0', ["1", "2", "3", "10"]),
+        ("""mysql -e "select '$1'" """, ["1"]),
+        ("awk '{print $1}' f", []),
+        ("""x="$(awk '{print $2}' "$1")" """, ["1"]),
+        ("# it's about $3\necho $1 # and $2", ["1"]),
+        (r'echo \$1 "\$2" $# ${#a[@]} $3', ["3"]),
+        ("log() { echo ${x} $1; }\nfunction two {\n if a; then { echo $2; }; fi\n}\nlog $3", ["3"]),
+        ("day=${1:-today} other=${2:?needed}", ["2"]),
+        ("cat <<'E'\n$1 isn't\nE\ncat <<E\nit's $2\nE\necho $3", ["2", "3"]),
+        ("set -eu\necho $1\nset -- a b\necho $2", ["1"]),
+        ("echo a#b $1", ["1"]),
+    ],
+)
+def test_a_shell_script_s_own_arguments(code, numbers):
+    assert [number for number, _ in usage.shell_arguments(code)] == numbers
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("print(args['a'], args[\"b\"], args.get('c'))  # args['d']", ["a", "b"]),
+        ("args = parse()\nargs['a']", []),
+        ("if 'a' in args: args['a']\nself.args['b']", []),
+    ],
+)
+def test_pyodps_arguments(code, names):
+    assert [name for name, _ in usage.pyodps_arguments(code)] == names
+
+
+def test_sql_comments_and_hive_variables_are_no_parameters():
+    code = "set hivevar:v=1; /* ${a} */ select '--', ${b}, ${v}, ${hiveconf:x} -- ${c}"
+    assert [name for name, _ in usage.text_variables(code, sql=True)] == ["b"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "o = ODPS('«LTAI" + "0000example00000»', key)",
+        '{"password": "«hunter»"}',
+        "access_key_secret = '«abcdef»'",
+        "set odps.access.key=«abc123XYZ789»;",
+        "PGPASSWORD=«hunter» psql",
+        "mysql -u root -p«hunter» db",
+        "sqoop --password=«hunter»",
+        "curl https://me:«hunter»@example.com",
+        "CREATE USER u IDENTIFIED BY '«hunter»'",
+    ],
+)
+def test_a_secret_is_found_and_masked(line):
+    before, rest = line.split("«")
+    secret, after = rest.split("»")
+    assert masked(before + secret + after) == before + "*" * len(secret) + after
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "select password, access_key from users where a.password=b.password",
+        "connect(password=password, pwd=config.db_pwd2, secret=os.environ['S'])",
+        'PASSWORD=$1; pwd=$(pwd); password="${pw}"; OLDPWD=/tmp/x',
+        '{"password": "", "accessKey": "***", "secret": "<yours>"}',
+        "mkdir -p out && mysql -p$PW && curl https://example.com:8080/a@b",
+        "update users set password = md5(input) where passed='yes'",
+    ],
+)
+def test_ordinary_code_has_no_secret(line):
+    assert find_secrets(line) == []
+
+
+@given(st.lists(st.sampled_from([*"$1{}()'\"`#\\\n <E", "<<", "f() ", "set --", "args['a']", "--", "/*"]), max_size=30))
+def test_any_text_gives_spans_inside_it(parts):
+    code = "".join(parts)
+    uses = [*usage.shell_arguments(code), *usage.pyodps_arguments(code), *usage.text_variables(code, sql=True)]
+    assert all(name in code[start:end] for name, (start, end) in uses)

@@ -1,0 +1,154 @@
+"""The CI files are valid, and their shell steps work, with stand-ins for `gh` and `curl`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from conftest import PROJECT
+from lhmc import starter
+
+BIN = Path(sys.executable).parent
+FLOW = "workspaces/example/workflows/daily_orders.yaml"
+needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="jq is absent")
+
+
+def tool(*command, cwd):
+    done = subprocess.run([BIN / command[0], *command[1:]], cwd=cwd, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_files_pass_their_schemas_and_zizmor(lhmc):
+    lhmc("init", status=0)
+    roots = (PROJECT, lhmc.root)
+    workflows = [path for root in roots for path in root.glob(".github/workflows/*.yml")]
+    actions = [PROJECT / "action.yml", *(path for root in roots for path in root.glob(".github/actions/*/action.yml"))]
+    for schema, files in (
+        ("github-workflows", workflows),
+        ("github-actions", actions),
+        ("gitlab-ci", [".gitlab-ci.yml"]),
+    ):
+        tool("check-jsonschema", "--builtin-schema", f"vendor.{schema}", *files, cwd=lhmc.root)
+    tool("zizmor", "--offline", *workflows, *actions, cwd=lhmc.root)
+
+
+def test_init_builds_installs_from_git_and_keeps_the_user_s_files(lhmc):
+    lhmc.write({".gitignore": "mine\n", "schemas/node.schema.json": "{}"})
+    lhmc("init", "--source", "git+https://git.example.com/lhmc.git@v1", status=0)
+    assert lhmc("validate", status=0).output.endswith("no problems\n")
+    lhmc("build", status=0)
+    assert (lhmc.read(".gitignore"), lhmc.read("schemas/node.schema.json")) == ("mine\n", "{}")
+    for name in (".gitlab-ci.yml", *(f".github/workflows/{each}.yml" for each in ("review", "deploy", "drift"))):
+        assert "LHMC_SOURCE: git+https://git.example.com/lhmc.git@v1\n" in lhmc.read(name)
+    assert "uses: ./.github/actions/review " in lhmc.read(".github/workflows/review.yml")
+
+
+def test_the_source_in_ci_files_has_no_credentials(monkeypatch):
+    class Installed:
+        def read_text(self, name):
+            return json.dumps({"url": "https://me:token@git.example.com/lhmc.git", "vcs_info": {"commit_id": "abc"}})
+
+    monkeypatch.setattr(starter, "distribution", lambda name: Installed())
+    assert starter.installed_from() == "git+https://git.example.com/lhmc.git@abc"
+
+
+@pytest.fixture
+def shell(lhmc, tmp_path):
+    """Runs a step in a new repository with a branch that pauses a node. Gives its result and the stand-ins' calls."""
+    lhmc("init", status=0)
+    base = lhmc.commit()
+    lhmc.commit({FLOW: lhmc.read(FLOW) + "    scheduling_type: PAUSE\n"})
+    (tmp_path / "bin").mkdir()
+
+    def run(script, stand_ins, **env):
+        for name, body in stand_ins.items():
+            (tmp_path / "bin" / name).write_text(f'#!/bin/bash\necho {name} "$@" >> {tmp_path}/calls\n{body}\n')
+            (tmp_path / "bin" / name).chmod(0o755)
+        (tmp_path / "calls").write_text("")
+        env = (
+            os.environ
+            | {
+                "PATH": f"{tmp_path}/bin:{BIN}:{os.environ['PATH']}",
+                "BASE": base,
+                "CI_MERGE_REQUEST_DIFF_BASE_SHA": base,
+            }
+            | env
+        )
+        done = subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", script],
+            cwd=lhmc.root,
+            env=env,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        return done, (tmp_path / "calls").read_text().splitlines()
+
+    return run
+
+
+def load(path):
+    return YAML(typ="safe", pure=True).load(path)
+
+
+@needs_jq
+@pytest.mark.parametrize(
+    ("head", "author", "call"),
+    [
+        ("o/r", "User", "POST repos/o/r/issues/7/comments"),
+        ("o/r", "Bot", "PATCH repos/o/r/issues/comments/42"),
+        ("fork/r", "Bot", None),
+    ],
+)
+def test_the_action_writes_the_summary_and_keeps_one_comment(lhmc, shell, tmp_path, head, author, call):
+    comments = json.dumps([{"id": 42, "user": {"type": author}, "body": "<!-- lhmc-diff -->\nold"}])
+    env = {"ESTATE": ".", "GH_TOKEN": "dummy", "NUMBER": "7", "GITHUB_REPOSITORY": "o/r", "HEAD_REPOSITORY": head}
+    env |= {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+    script = load(PROJECT / "action.yml")["runs"]["steps"][-1]["run"]
+    gh = {"gh": f"""[ "$2" != --paginate ] || echo '{comments}' | jq "$5" """}
+
+    done, calls = shell(script, gh, **env)
+    assert done.returncode == 0, done.stderr
+    assert "PAUSE" in (tmp_path / "summary").read_text()
+    assert call in calls[-1] if call else calls == []
+    if call is None:
+        lhmc.commit({FLOW: lhmc.read(FLOW) + "    retires: 1\n"})
+        done, _ = shell(script, gh, **env)
+        assert (done.returncode, done.stdout.partition(",")[0]) == (1, f"::error file={FLOW}")
+        assert "unknown-key" in (tmp_path / "summary").read_text()
+
+
+@needs_jq
+def test_the_gitlab_job_writes_its_reports_and_updates_its_own_note(lhmc, shell):
+    notes = json.dumps([{"id": each, "author": {"id": each}, "body": "<!-- lhmc-diff -->"} for each in (4, 5)])
+    curl = f"""case "${{*: -1}}" in */user) echo '{{"id": 5}}';; *per_page*) echo '{notes}';; esac"""
+    env = {
+        "LHMC_COMMENT_TOKEN": "dummy",
+        "CI_API_V4_URL": "api",
+        "CI_MERGE_REQUEST_PROJECT_ID": "1",
+        "CI_MERGE_REQUEST_IID": "2",
+    }
+    done, calls = shell(load(lhmc.root / ".gitlab-ci.yml")["review"]["script"][0], {"curl": curl}, **env)
+    assert done.returncode == 0, done.stderr
+    assert calls[-1].endswith("PUT --data-urlencode body@lhmc-review.md api/projects/1/merge_requests/2/notes/5")
+    assert "PAUSE" in lhmc.read("lhmc-review.md")
+    assert json.loads(lhmc.read("lhmc-quality.json")) == []
+
+
+@needs_jq
+def test_the_deploy_job_stores_the_token_and_passes_its_inputs_as_arguments(lhmc, shell, tmp_path):
+    connect = load(PROJECT / ".github/actions/connect/action.yml")["runs"]["steps"][-1]["run"]
+    env = {"ALIBABA_CLOUD_ROLE_ARN": "role", "ALIBABA_CLOUD_OIDC_TOKEN_FILE": str(tmp_path / "token")}
+    assert shell(connect, {"curl": """echo '{"value": "dummy"}'"""}, **env)[0].returncode == 0
+    assert (tmp_path / "token").read_text() == "dummy"
+
+    deploy = load(PROJECT / ".github/workflows/deploy.yml")["jobs"]["deploy"]["steps"][-1]["run"]
+    done, _ = shell(deploy, {"lhmc": 'printf "%s\\n" "$@"'}, LHMC_ENV="prod", SELECT="* $(x) --overwrite", PRUNE="yes")
+    arguments = done.stdout.splitlines()
+    assert arguments[-2:] == ["--select=* $(x) --overwrite", "--prune"]
+    assert "project_id" in lhmc(*arguments[:-2], status=1).stderr
