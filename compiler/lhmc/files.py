@@ -55,7 +55,7 @@ class Staged:
 
     def discard(self) -> None:
         for draft in self._moves.values():
-            with suppress(OSError):
+            with suppress(OSError, UnicodeEncodeError):
                 draft.unlink()
         for folder in reversed(self._new_folders):
             with suppress(OSError):
@@ -84,6 +84,8 @@ def staged() -> Iterator[Staged]:
         files.discard()
         if isinstance(error, OSError):
             raise LhmcError(f"cannot write {files.last}: {error.strerror}") from None
+        if isinstance(error, UnicodeEncodeError):
+            raise LhmcError(f"cannot write {files.last} in this locale", "set PYTHONUTF8=1") from None
         raise
 
 

@@ -152,7 +152,7 @@ def test_every_form_of_dependency():
         "workspaces/x/workspace.yaml": WORKSPACE + "environments: {prod: {project: xp}}",
         "workspaces/x/workflows/g.yaml": DAILY + "nodes: {n: {type: VIRTUAL, outputs: [t]}}",
     }
-    settings = "environments: {dev: {project: w, links: {x: prod}}}\nexternal_outputs: [far.t]\n"
+    settings = "environments: {dev: {project: w, links: {x: prod}}}\nexternal_outputs: [far.t, '{{ project }}.old']\n"
     found = objects(files, settings + "defaults: {workflow: {timezone: UTC, owner: boss}}", "dev")
 
     assert set(found["w/f/b"].depends_on) == {

@@ -116,6 +116,9 @@ class _Loader:
         links = Linker([scope for scope, _ in scopes], self._unreadable, outputs_unsure=unsure)
         estate = Estate(tuple(_linked(scope, drafts, links) for scope, drafts in scopes))
         self._diagnostics += map(self._origins.diagnostic, links.problems)
+        for problem in links.problems:
+            if written := self._origins.written(problem.subject, problem.path[:1]):
+                self._origins.broken.add((written[0].document.file, (*written[0].path, *written[1])))
         self._origins.entries = links.entries
         self._diagnostics += _unknown_links([settings for settings, _ in read], self._unreadable)
         return Loaded(self._tree, estate, self._origins, self._diagnostics, self._unreadable, links, work)

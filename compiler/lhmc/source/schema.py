@@ -61,6 +61,8 @@ def check_file(kind: str, document: Document) -> Checked:
 
 def check_rendered(kind: str, document: Document, path: KeyPath, data: dict[str, Any]) -> Checked:
     """Check some keys of the block at `path` again, now that their templates have values."""
+    if kind == "workspace":
+        data = {**data, "format": 1}
     if passes(kind, json_data(data, rendered=True)):
         return Checked(data)
     from lhmc.source.explain import explain

@@ -86,7 +86,7 @@ def read_settings(name: str, document: Document, checked: Checked, templates: Te
 def _environment(blocks: Blocks, name: str, block: dict[str, Any]) -> Environment:
     own = {key: value for key, value in block.items() if key != "vars" and value is not None}
     _check_optional(blocks, ("environments", name), own)
-    rendered = blocks.rendered("workspace", (), {"format": 1, "environments": {name: own}}, {"env": name})
+    rendered = blocks.rendered("workspace", (), {"environments": {name: own}}, {"env": name})
     data = rendered.get("environments", {}).get(name, {})
     texts = {key: values.optional_text(data.get(key)) for key in ("project_id", "region", "endpoint", "workspace_id")}
     return Environment(
@@ -124,8 +124,8 @@ def _settings(
 ) -> Settings:
     _check_optional(blocks, (), data)
     context = _context(blocks, environment, data)
-    keys = ("format", "external_outputs", "external_topics", "conditions", "wire_names", "node_types")
-    own = blocks.rendered("workspace", (), {key: data.get(key) for key in keys} | {"format": 1}, context)
+    keys = ("external_outputs", "external_topics", "conditions", "wire_names", "node_types")
+    own = blocks.rendered("workspace", (), {key: data.get(key) for key in keys}, context)
     declared = [_node_type(command, block or {}) for command, block in (own.get("node_types") or {}).items()]
     node_types = {**blocks.platform.node_types, **index_types(declared)}
 

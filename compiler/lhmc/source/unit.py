@@ -214,7 +214,10 @@ class UnitReader:
         folder = data.get("folder", self._file.folder)
         fields["folder"] = nfc(values.optional_text(folder) or "").strip("/")
         if kind in ("workflow", "node"):
-            schedule = fields["schedule"] = self._schedule(kind, data.get("schedule"), layers)
+            # A streaming node has a trigger that lhmc does not model, in place of a schedule.
+            trigger = fields.get("flowspec", {}).get("trigger")
+            is_raw = data.get("schedule") is None and isinstance(trigger, dict) and "type" in trigger
+            schedule = fields["schedule"] = None if is_raw else self._schedule(kind, data.get("schedule"), layers)
             has_outputs = self._settings.platform.name in PROPERTIES["outputs"].wires
             if has_outputs and not (schedule and schedule.kind == "manual"):
                 fields["outputs"] = (*fields.get("outputs", ()), f"{self._environment.project}.{name}")
