@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from lhmc.cli import common, live
+from lhmc.cli.parameters import Params, given_parameters
 from lhmc.cli.times import parse_time
 from lhmc.model.diagnostic import LhmcError, UsageError
 
@@ -21,19 +22,20 @@ Examples:
 )
 def run(
     addresses: Annotated[
-        list[str] | None, typer.Argument(metavar="ADDRESS...", help="A manual workflow, or some of its nodes.")
+        list[str] | None, typer.Argument(metavar="ADDRESS...", help="A workflow, or some of its nodes.")
     ] = None,
     env: common.Env = None,
     patterns: common.Select = None,
-    parameters: Annotated[
-        list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE", help="A parameter's value in this run.")
-    ] = None,
+    parameters: Params = None,
     day: Annotated[str | None, typer.Option("--date", metavar="DATE", help="The business date.")] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When to start, in the workflow's time zone.")] = None,
     timeout: Annotated[str, typer.Option(metavar="DURATION", help="How long to wait for the end.")] = "6h",
     style: live.ResultStyle = live.ResultFormat.text,
 ) -> None:
-    """Start a published manual workflow, wait for it, and print the log of any node that fails."""
+    """Start a published workflow, wait for it, and print the log of any node that fails.
+
+    DataWorks runs manual workflows. DataArts runs any job, but only whole and at once.
+    """
     from lhmc.deploy.outcome import run_json, run_text
     from lhmc.deploy.running import prepare_run
     from lhmc.platforms.remote import RunRequest
@@ -41,7 +43,7 @@ def run(
     if not (addresses or patterns):
         raise UsageError("name the workflow to run", "for example: lhmc run sales/restate_day")
     request = RunRequest(
-        parameters=dict(map(_parameter, parameters or ())),
+        parameters=given_parameters(parameters),
         business_date=None if day is None else parse_time(day, "--date").date(),
         start_at=None if at is None else parse_time(at, "--at"),
         timeout=live.seconds("--timeout", timeout),
@@ -57,10 +59,3 @@ def run(
         common.out((run_json if style == live.ResultFormat.json else run_text)(launch.address, result))
     if not result.succeeded:
         raise LhmcError(f"the run of {launch.address} failed")
-
-
-def _parameter(option: str) -> tuple[str, str]:
-    name, equals, value = option.partition("=")
-    if not (name and equals):
-        raise UsageError(f'--param takes NAME=VALUE, not "{option}"', "for example --param day=20270104")
-    return name, value

@@ -88,7 +88,8 @@ class _Run:
         self._halt = ""
 
     def drive(self, work: Callable[[Step], Result], keep_lock: Callable[[], None]) -> None:
-        with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+        pool = ThreadPoolExecutor(MOST_AT_ONCE)
+        try:
             while self._ready or self._running:
                 try:
                     self._keep(keep_lock)
@@ -99,7 +100,9 @@ class _Run:
                     if self.interrupted:
                         raise
                     self.interrupted, self._halt = True, "interrupted"
-                    self._progress.announce("Finishing the steps that are under way, and beginning no more.")
+                    self._progress.announce("Finishing the steps under way. Ctrl-C again stops at once.")
+        finally:
+            pool.shutdown(wait=not self.interrupted)
         for step in self._succeeded:
             # In a ring of workflows, one must be saved before the platform has given the other its ids.
             if step.save and step.item.record and step.item.record.upstream != upstream_ids(step.item):

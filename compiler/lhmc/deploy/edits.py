@@ -1,6 +1,6 @@
 """Telling console edits from lhmc's own work, and from what git has since taken over."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,8 +9,12 @@ from lhmc.deploy.site import Item
 from lhmc.deploy.state import Record
 from lhmc.deploy.units import differences, path, relinked
 from lhmc.model.objects import Dependency, Object
+from lhmc.model.properties import PROPERTIES, plain_at
 from lhmc.platforms.remote import Unit
-from lhmc.review.change import Change
+from lhmc.review.change import Change, PropertyChange
+
+_DERIVED_FROM = {"resource_group_id": "resource_group", "datasource_type": "datasource", "di": "code"}
+"""Properties that the platform works out from another, so that an edit of that one changes them too."""
 
 
 def console_edits(item: Item, live: Unit, differing: Sequence[Change]) -> list[Change]:
@@ -18,15 +22,39 @@ def console_edits(item: Item, live: Unit, differing: Sequence[Change]) -> list[C
 
     `differing` leads from `live` to what git wants. An edit that git agrees with, after a pull for instance, is none.
     """
-    edits = _since(item, item.record, live) if item.record else []
-    if not (edits and item.source):
+    record, site = item.record, item.site
+    edits = _since(item, record, live) if record else []
+    if not (record and edits and item.source):
         return edits
-    edits = _without_kept(item, edits)
-    undone = _among(edits, differing)
-    # A value that git leaves to the server shows in no difference, but saving resets it all the same. Once git has
-    # taken up the edits, such values are what the server derived from them.
-    taken_up = item.record is not None and _taken_up(item, item.record, edits, undone)
-    return undone if taken_up else edits
+    undone = {edit.address: edit for edit in _among(edits, differing)}
+    source = {(member.kind, site.ids[member.address]): member for member in item.source}
+    in_git = differences(resolved(item, record.applied), item.source, site.workspace)
+    changed_in_git = {change.address: {each.name for each in change.properties} for change in in_git}
+    found = []
+    for edit in edits:
+        member = source.get((edit.after.kind, edit.after.id)) if edit.before and edit.after else None
+        lost = undone.get(edit.address)
+        if member is None:
+            found += [lost] if lost else []
+        elif properties := tuple(
+            each
+            for each in edit.properties
+            if not _is_the_consoles(member, each.key)
+            and ((lost and each in lost.properties) or _is_reset(member, each, changed_in_git.get(member.address, ())))
+        ):
+            found.append(replace(edit, properties=properties))
+    return found
+
+
+def _is_the_consoles(member: Object, key: str) -> bool:
+    return key in member.partial or (key == "owner" and member.owner is None)
+
+
+def _is_reset(member: Object, edit: PropertyChange, changed_in_git: Collection[str]) -> bool:
+    """A value that git leaves to the server is no difference from git, but saving resets it all the same."""
+    if edit.key not in PROPERTIES or plain_at(member, edit.name) is not None:
+        return False
+    return edit.name not in changed_in_git and _DERIVED_FROM.get(edit.key) not in changed_in_git
 
 
 def edit_words(edit: Change) -> str:
@@ -102,30 +130,3 @@ def _among(edits: Iterable[Change], differing: Sequence[Change]) -> list[Change]
 def _place(member: Object) -> str:
     """The address within the unit, which a rename of the unit leaves alone."""
     return path(member).partition("/")[2] if member.parent else ""
-
-
-def _without_kept(item: Item, edits: Iterable[Change]) -> list[Change]:
-    """An unset owner and partial code are the console's to change."""
-    source = {item.site.ids[member.address]: member for member in item.source}
-    found = []
-    for edit in edits:
-        member = source.get(edit.after.id) if edit.before and edit.after else None
-        kept = () if member is None else (*member.partial, *(["owner"] if member.owner is None else []))
-        properties = tuple(each for each in edit.properties if each.key not in kept)
-        if properties or not member:
-            found.append(replace(edit, properties=properties))
-    return found
-
-
-def _taken_up(item: Item, record: Record, edits: Sequence[Change], undone: Sequence[Change]) -> bool:
-    """Whether git has changed one of the edited things, and to its live value."""
-    in_git = differences(resolved(item, record.applied), item.source, item.site.workspace)
-    return bool((_marks(edits) - _marks(undone)) & _marks(in_git))
-
-
-def _marks(changes: Iterable[Change]) -> set[tuple[str, str]]:
-    return {
-        (change.address, key)
-        for change in changes
-        for key in ([each.key for each in change.properties] if change.before and change.after else [""])
-    }

@@ -22,11 +22,11 @@ def refusals(sites: Sequence[Site], steps: Sequence[Step], options: Options, che
     """Those that the options do not lift."""
     acting = [step for step in steps if step.calls_platform]
     saved = {step.item for step in acting if step.save}
-    found = [
+    found = [] if options.prune else [refusal for step in steps for refusal in _removals(step)]
+    found += [
         refusal
         for step in acting
         for refusal in (
-            *(() if options.prune else _removals(step)),
             *(() if options.overwrite else _overwrites(step, checkout)),
             *_incomplete(step, saved),
             *(() if options.publish else _beyond_the_draft(step)),

@@ -54,7 +54,9 @@ class Lock:
             finally:
                 self._release(ledgers())
                 file.close()
-                sign.unlink(missing_ok=True)
+                for each in self._directory.glob(self._sign("").name + "*"):
+                    if each == sign or _died_here(each):
+                        each.unlink(missing_ok=True)
 
     def keep(self, ledgers: Callable[[], Sequence[Ledger]]) -> None:
         """Renew the lease when that is due. Raises if it is lost, or cannot be renewed in time."""

@@ -21,7 +21,7 @@ def prerequisites(sites: Sequence[Site], steps: Sequence[Step]) -> dict[Vertex, 
     for later, earlier, strength in (*_building(sites, steps), *_removing(steps)):
         if later is not earlier:
             waits[later][earlier] = max(strength, waits[later].get(earlier, strength))
-    _break_rings(waits)
+    break_rings(waits)
     return {vertex: list(earlier) for vertex, earlier in waits.items()}
 
 
@@ -63,7 +63,7 @@ def _removing(steps: Sequence[Step]) -> Iterator[tuple[Vertex, Vertex, int]]:
             yield item, None, _PREFERRED
 
 
-def _break_rings(waits: dict[Vertex, dict[Vertex, int]]) -> None:
+def break_rings(waits: dict[Vertex, dict[Vertex, int]]) -> None:
     done: set[Vertex] = set()
     for start in waits:
         # A depth-first walk, kept in a dict for its order and its quick look-up.

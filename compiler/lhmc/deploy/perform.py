@@ -17,6 +17,10 @@ FRESH_SECONDS = 30
 MAX_NAMED = 5
 
 
+class EditedMeanwhileError(LhmcError):
+    """Nothing has been written, so the record that the object had before the deploy is still right."""
+
+
 def intent(step: Step, commit: str) -> Record | None:
     """The record that goes into the lock's commit. From it alone, the next deploy knows what is lhmc's own work."""
     item, record = step.item, step.item.record
@@ -31,12 +35,11 @@ def intent(step: Step, commit: str) -> Record | None:
 
 
 def perform(step: Step, commit: str, say: Say, *, publishing: bool) -> None:
-    item, remote = step.item, step.item.site.remote if step.calls_platform else None
-    if remote is None:
-        published = bool(item.record and item.record.published and not item.record.pending and not step.changes)
-        item.record = _done(item, commit, item.held, published=published) if item.source else None
+    item = step.item
+    if not step.calls_platform:
+        item.record = _done(item, commit, item.held, published=step.running) if item.source else None
         return
-    resume = _resumes(step)
+    remote, unit, resume = item.site.remote, wanted(item), _resumes(step)
     _require_unchanged(item)
     if step.delete:
         remote.delete(item.held, say)
@@ -46,7 +49,7 @@ def perform(step: Step, commit: str, say: Say, *, publishing: bool) -> None:
         return
     before, unfinished = item.held, item.record
     try:
-        stored = _save(item, say, publishing=publishing) if step.save else before
+        stored = _save(item, unit, say, publishing=publishing) if step.save else before
         item.record = _done(item, commit, stored, published=False)
         if step.publish:
             say("publishing")
@@ -56,7 +59,7 @@ def perform(step: Step, commit: str, say: Say, *, publishing: bool) -> None:
         item.record = item.record and replace(item.record, waiting=not item.record.pending)
         raise
     except Exception as error:
-        if not remote.has_drafts:
+        if before and not remote.has_drafts:
             item.record = unfinished
         if before and step.save:
             _restore(item, before, error)
@@ -78,14 +81,9 @@ def _require_unchanged(item: Item) -> None:
             raise EditedMeanwhileError("it was changed on the platform after the plan was made", "deploy again")
 
 
-class EditedMeanwhileError(LhmcError):
-    """Nothing has been written, so the record that the object had before the deploy is still right."""
-
-
-def _save(item: Item, say: Say, *, publishing: bool) -> Unit:
+def _save(item: Item, unit: Unit, say: Say, *, publishing: bool) -> Unit:
     site = item.site
     say("saving")
-    unit = wanted(item)
     record = item.record
     applied = tuple(replace(each, id=record.ids.get(each.id, each.id)) for each in record.applied) if record else ()
     stored = site.remote.save(replace(write_of(site, unit, item.live), publishing=publishing, applied=applied), say)
@@ -98,7 +96,7 @@ def _save(item: Item, say: Say, *, publishing: bool) -> Unit:
         named = "; ".join(map(_describe, wrong[:MAX_NAMED])) + ("; and more" if wrong[MAX_NAMED:] else "")
         raise LhmcError(
             f"it was not published, because the platform did not store what was sent: {named}",
-            "deploy again; if it happens each time, `lhmc plan` shows the values",
+            site.remote.when_not_stored,
         )
     return stored
 

@@ -41,6 +41,8 @@ class Step:
     delete: bool = False
     save: bool = False
     publish: bool = False
+    running: bool = False
+    """The stage already runs what git wants."""
     before: Unit = ()
     after: Unit = ()
     changes: Sequence[Change] = ()

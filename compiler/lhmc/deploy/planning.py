@@ -12,7 +12,7 @@ from lhmc.deploy.scope import choose_environment, mark_selected
 from lhmc.deploy.site import Item, Site, left_behind, open_sites, pair_with_records
 from lhmc.deploy.state import State, Target
 from lhmc.deploy.steps import step_for
-from lhmc.deploy.survey import Watch, behind, strangers, survey
+from lhmc.deploy.survey import Watch, behind, strangers, survey, unpublished
 from lhmc.deploy.units import path
 from lhmc.platforms.remote import Session
 
@@ -42,10 +42,7 @@ def make_plan(checkout: Checkout, state: State, session: Session, options: Optio
     """Reads only what it may have to write. With `overwrite`, which also undoes console edits, that is everything."""
     plan = connect(checkout, state, session, options)
     let_go = {item for site in plan.sites for item in _to_let_go(site, forget=options.forget)}
-
-    def unfinished(item: Item) -> bool:
-        return behind(item) or bool(options.publish and item.record and not item.record.published)
-
+    unfinished = unpublished if options.publish else behind
     each_at_once(
         lambda site: survey(site, lambda item: item not in let_go and (options.overwrite or unfinished(item)), watch),
         plan.sites,
@@ -59,7 +56,7 @@ def make_plan(checkout: Checkout, state: State, session: Session, options: Optio
             plan.notes.append(f"{item.address} stays on the platform, and is no longer lhmc's in this environment.")
         elif item.live is not None:
             step = step_for(item, publishing=options.publish)
-            if unfinished(item) or step.save:
+            if unfinished(item) or step.edits:
                 steps.append(step)
     plan.steps = steps
     plan.refusals = refusals(plan.sites, steps, plan.options, checkout)
@@ -80,7 +77,9 @@ def find_drift(checkout: Checkout, state: State, session: Session, options: Opti
     each_at_once(lambda site: survey(site, lambda _: True, watch), plan.sites)
     steps = [step_for(item, publishing=True) for site in plan.sites for item in site.items if item.selected]
     plan.left_alone = [step for step in steps if step.edits or step.unowned]
-    plan.steps = [step for step in steps if step.calls_platform and not (step.edits or step.unowned)]
+    plan.steps = [
+        step for step in steps if unpublished(step.item) and step.calls_platform and not (step.edits or step.unowned)
+    ]
     for site in plan.sites if not (options.select or options.where) else ():
         found = [] if site.removed else strangers(site)
         # A listed node may be inside a workflow that is listed too, and telling would take a call for each.

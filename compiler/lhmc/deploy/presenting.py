@@ -1,7 +1,7 @@
 """A plan, or drift, as the review that `diff` prints."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import to_builtins
 from msgspec.structs import replace
@@ -106,10 +106,10 @@ def _knowing_types(workspace: Workspace, members: Sequence[Object]) -> Workspace
     return dataclasses.replace(holding(workspace, members), node_types={**types, **workspace.node_types})
 
 
-def _with_moves(steps: Iterable[Step]) -> list[Change]:
+def _with_moves(steps: Sequence[Step]) -> list[Change]:
     """A node that `mv` took to another workflow is one replacement, although two steps carry it out."""
     changes = [(step.item, change) for step in steps for change in step.changes]
-    git_ids = {item: {live: own for own, live in item.record.ids.items()} for item, _ in changes if item.record}
+    git_ids = {s.item: {live: own for own, live in s.item.record.ids.items()} for s in steps if s.item.record}
     deleted = {
         (item.site, git_ids.get(item, {}).get(change.before.id, change.before.id)): change
         for item, change in changes

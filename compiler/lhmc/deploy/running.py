@@ -10,7 +10,7 @@ from lhmc.deploy.identity import assign_ids
 from lhmc.deploy.scope import choose_environment
 from lhmc.deploy.site import Item, open_sites, pair_with_records
 from lhmc.deploy.state import State
-from lhmc.deploy.survey import behind, read
+from lhmc.deploy.survey import read, unpublished
 from lhmc.model.diagnostic import LhmcError, UsageError, did_you_mean
 from lhmc.model.estate import Estate
 from lhmc.model.objects import Object, Task
@@ -59,7 +59,7 @@ def prepare_run(
     read(site, [item], lambda _: None)
     if not item.live:
         raise LhmcError(f"{top.address} is not deployed to {environment}", f"`lhmc deploy -s {top.address}` does that")
-    stale = item.record is not None and (behind(item) or not item.record.published)
+    stale = item.record is not None and unpublished(item)
     notes = [f"{top.address} has changes that are not published; this runs what is."] if stale else []
     return Launch(item, replace(request, nodes=nodes), notes)
 

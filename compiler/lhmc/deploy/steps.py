@@ -34,7 +34,8 @@ def step_for(item: Item, *, publishing: bool) -> Step:
     unseen = after != expected or (_has_file(unit) and (record is None or bool(record.pending)))
     save = bool(differing or edits) or unseen or relinks(item)
     current = record and record.published and not record.pending and not differences(seen, live, site.workspace)
-    publish = publishing and (save or not current)
+    running = bool(current) and not save
+    publish = publishing and not running
     if not (changes or edits) and (save or publish or record is None):
         note = _reason(item, saving=save)
         changes = [Change("update", *after[0].ref, after[0].kind, (), before[0], after[0], notes=(note,))]
@@ -43,6 +44,7 @@ def step_for(item: Item, *, publishing: bool) -> Step:
         delete=bool(live) and unit[0].address in site.new,
         save=save,
         publish=publish,
+        running=running,
         before=before,
         after=after,
         changes=_attributed(changes, edits, after),

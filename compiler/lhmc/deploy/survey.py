@@ -32,6 +32,11 @@ def behind(item: Item) -> bool:
     return record is None or bool(record.pending) or record.applied != as_applied(item.source) or relinks(item)
 
 
+def unpublished(item: Item) -> bool:
+    """Whether they show that the stage may not run what git wants."""
+    return not (item.record and item.record.published) or behind(item)
+
+
 def relinks(item: Item) -> bool:
     """Whether the unit is linked to an id that is new, or is another than when it was saved."""
     now, then = upstream_ids(item), item.record.upstream if item.record else {}

@@ -128,6 +128,8 @@ class Remote(Protocol):
     """Whether `save` leaves production as it is."""
     unsettled: Collection[str]
     """Properties to which a `save` that was cut short may leave a value that is neither the old nor the new."""
+    when_not_stored: str
+    """The hint for an object that reads back otherwise than it was sent."""
 
     def verify(self) -> None:
         """Fail unless the environment's settings lead to its project. At most one call."""

@@ -1,0 +1,103 @@
+"""Saved plans and the state's files, with those that format 1 wrote: later releases must open them."""
+
+import json
+from pathlib import Path
+
+import pytest
+from live_estate import ORDERS, REPORT, SALES, orders, report, workflow
+
+from lhmc.deploy.state import decode, encode
+from lhmc.source.branch import StateBranch
+from lhmc.source.git import Repository
+
+FORMAT_1 = Path(__file__).parent / "format1"
+LEDGER = "dataworks-10002-prod.json"
+STORED_ESTATE = {
+    ORDERS: orders(load={"parameters": {"dt": "${yyyymmdd}"}, "outputs": ["loaded"], "timeout": "2h", "cu": 0.5}),
+    REPORT: report(flowspec={"ignoreBranchConditionSkip": True}),
+    f"{SALES}/workflows/manual/fix.yaml": workflow({"a": {}}, "schedule: manual\nparameters: {day: {required: true}}"),
+    f"{SALES}/resources/mask.py.yaml": "type: ODPS_PYTHON\ncode: 'class Mask: pass'\n",
+    f"{SALES}/functions/mask.yaml": "type: ODPS_FUNCTION\nclass_name: mask.Mask\nresources: [mask.py]\n",
+}
+
+
+def put_state(live, data):
+    branch = StateBranch(Repository(live.lhmc.root))
+    branch.write(branch.read(), {LEDGER: data}, "put")
+
+
+@pytest.fixture
+def planned(deployed):
+    deployed.commit({ORDERS: orders(load={"code": "select 'v2';"})})
+    deployed.lhmc("plan", "-o", "plan.json", status=0)
+    return deployed
+
+
+def test_a_saved_plan_is_deployed_once_without_a_question(planned):
+    assert "select '" not in planned.lhmc.read("plan.json")
+    assert "its own selection" in planned.lhmc("deploy", "--plan", "plan.json", "-s", "sales/report", status=2).stderr
+    planned.lhmc("deploy", "--plan", "plan.json", status=0)
+    assert planned.code("orders/load") == "select 'v2';"
+    assert "the plan is stale" in planned.refused("--plan", "plan.json")
+
+
+def test_a_plan_is_stale_after_a_console_edit_or_a_commit(planned):
+    planned.sales.edit("orders/load", {"owner": "77"})
+    assert "has changed for sales/orders" in planned.refused("--plan", "plan.json", "--overwrite")
+    planned.commit()
+    assert "the plan is stale: it is for commit" in planned.refused("--plan", "plan.json")
+
+
+def test_a_plan_keeps_its_selection_and_permits_nothing_by_itself(deployed):
+    deployed.commit({ORDERS: orders(load={"code": "v2"}), REPORT: None})
+    deployed.lhmc("plan", "-o", "plan.json", "-s", "sales/report", status=0)
+    assert "needs --prune" in deployed.refused("--plan", "plan.json")
+    assert deployed.results("--plan", "plan.json", "--prune") == {"sales/report": ("delete", "deleted")}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (b"", "is no saved plan"),
+        (b"[]", "is no saved plan"),
+        (b"\xff\xfe{", "is no saved plan"),
+        (b'{"format": 1, "changes": []}', "is no saved plan"),
+        (b'{"format": 2}', "upgrade lhmc"),
+        (None, "cannot read"),
+    ],
+)
+def test_other_files_are_no_plans(lhmc, text, said):
+    lhmc.write({} if text is None else {"plan.json": text})
+    assert said in lhmc("deploy", "--plan", "plan.json", status=1).stderr
+
+
+def test_a_plan_of_format_1_opens_however_it_was_saved(live):
+    live.start().lhmc.write(
+        {"plan.json": b"\xef\xbb\xbf" + (FORMAT_1 / "plan.json").read_bytes().replace(b"\n", b"\r\n")}
+    )
+    commit = json.loads((FORMAT_1 / "plan.json").read_bytes())["commit"]
+    assert f"it is for commit {commit[:10]}" in live.refused("--plan", "plan.json")
+
+
+def test_a_state_of_format_1_still_means_the_same(live):
+    stored = (FORMAT_1 / LEDGER).read_bytes()
+    assert decode(encode(decode({LEDGER: stored}))) == decode({LEDGER: stored})
+    live.start(STORED_ESTATE).deploy()
+    ours = live.git("show", f"lhmc-state:{LEDGER}")
+    assert not any(secret in ours for secret in live.fake.variables.values())
+    put_state(live, stored)
+    live.deploy()
+    assert live.fake.writes == []
+    live.settled()
+
+
+def test_a_damaged_or_newer_state_is_never_taken_for_none(live):
+    live.start()
+    no_object = json.dumps(
+        json.loads((FORMAT_1 / LEDGER).read_bytes()) | {"objects": [{"commit": "a", "published": True}]}
+    )
+    for data in (b"<<<<<<< HEAD", b'{"format": 1}', b'{"format": 1, "objects": [3]}', no_object.encode()):
+        put_state(live, data)
+        assert f"{LEDGER} on the branch lhmc-state is damaged" in live.refused()
+    put_state(live, b'{"format": 2}')
+    assert "upgrade lhmc" in live.refused()

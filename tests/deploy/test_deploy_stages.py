@@ -1,0 +1,57 @@
+"""A standard-mode project, whose dev and prod sides share one draft."""
+
+import pytest
+from live_estate import ORDERS, PROD, REPORT, SALES, orders, report
+
+DEV = PROD.replace("prod: {", "dev: {stage: dev, ")
+IN_DEV, IN_PROD = ("--env", "dev"), ("--env", "prod")
+
+
+def orders_saying(text):
+    return orders(load={"code": text, "environments": {"dev": {"code": f"{text} in dev"}}})
+
+
+@pytest.fixture
+def both(live):
+    live.sales.standard = True
+    live.start({ORDERS: orders_saying("v1"), REPORT: report()}, PROD, DEV)
+    live.deploy(*IN_DEV)
+    assert (live.sales.running_names("Dev"), live.sales.running_names()) == (["orders", "report"], [])
+    assert live.results(*IN_PROD) == {"sales/orders": ("create", "published"), "sales/report": ("create", "published")}
+    return live
+
+
+def test_dev_never_reaches_production_and_is_no_drift_there(both):
+    both.commit({ORDERS: orders_saying("v2")})
+    both.deploy(*IN_DEV)
+    assert (both.code("orders/load", "Dev"), both.code("orders/load")) == ("v2 in dev", "v1")
+    assert both.changes("drift", *IN_PROD) == {}
+    assert both.changes("plan", *IN_PROD) == {"sales/orders/load": ("update", {"code": ("v1", "v2")})}
+    both.deploy(*IN_PROD)
+    assert both.code("orders/load") == "v2"
+    both.settled(*IN_PROD)
+    both.settled(*IN_DEV)
+    assert both.report("drift", *IN_DEV)["undeployed"] == []
+
+
+def test_a_node_that_dev_has_dropped_still_needs_prune_in_production(both):
+    both.commit({ORDERS: orders(load=None), REPORT: report("/orders/extract")})
+    both.deploy(*IN_DEV, "--prune")
+    assert "sales/orders/load would be deleted" in both.refused(*IN_PROD)
+
+
+def test_dev_never_deletes_what_production_runs(both):
+    both.commit({REPORT: None})
+    assert both.results(*IN_DEV, "--prune") == {"sales/report": ("forget", "recorded")}
+    assert both.sales.running_names() == ["orders", "report"]
+    both.deploy(*IN_PROD, "--prune")
+    assert both.sales.names() == ["orders"]
+
+
+def test_changing_an_environments_stage_deletes_nothing(live):
+    live.sales.standard = True
+    live.start().deploy()
+    live.commit({f"{SALES}/workspace.yaml": live.settings(PROD.replace("prod: {", "prod: {stage: dev, "))})
+    live.deploy("--prune")
+    assert live.sales.running_names() == ["orders", "report"]
+    live.settled()
