@@ -1,7 +1,7 @@
 """The hand-off between two workspaces, through the offline commands."""
 
 import pytest
-from dataarts_estates import files, receiver, sender
+from dataarts_estates import CRON, files, receiver, sender
 
 
 def states(lhmc):
@@ -20,6 +20,15 @@ def states(lhmc):
 def test_simulate_follows_the_message(lhmc, message, otherwise, load, after):
     lhmc.write(files("", "a", s=sender(message)) | files("", "b", r=receiver(otherwise=otherwise)))
     assert states(lhmc) == {"start": "runs", "load": load, "after": after}
+
+
+def test_a_shell_script_sees_the_jobs_parameters_beside_its_arguments(lhmc):
+    parameters = """parameters: {day: "#{Job.getYesterday('yyyyMMdd')}", path: "/d/${day}"}\n"""
+    lhmc.write(
+        files(j=CRON + parameters + "nodes: {n: {type: Shell, datasource: h, code: 'ls ${path}', parameters: [x]}}")
+    )
+    code = lhmc("show", "w/j/n", "--code", "--at", "2027-01-05 02:00", status=0).stdout
+    assert code.splitlines() == ["set -- x", "ls /d/20270104"]
 
 
 def test_a_diff_of_the_sender_says_what_stops_in_the_receiver(lhmc):

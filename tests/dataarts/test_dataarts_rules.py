@@ -63,6 +63,7 @@ def test_a_full_job_has_no_problems():
         ),
         (SQL + """, parameters: {a: "#{Job.getNodeOutput('start')}"}""", "el-node"),
         (SQL + ", parameters: {a: '#{Job.eventData}'}", "el-no-message"),
+        (SQL + """, parameters: {a: "#{Job.getPlanTime('YYYYMMdd')}"}""", "el-doubtful"),
     ],
 )
 def test_a_nodes_mistake_is_reported_once(text, rule):
@@ -132,6 +133,12 @@ def handoff(message, job=None, settings=""):
 )
 def test_conditions_are_tried_on_the_real_message(message, expected):
     assert rules(handoff(message)) == expected
+
+
+def test_a_condition_that_fails_on_the_message_is_reported():
+    counting = receiver("#{StringUtil.split(Job.eventData,',')[1] - 1 > 0}")
+    assert rules(handoff("x,typeA", counting)) == ["el-fails-on-message"]
+    assert rules(handoff("x,2", counting)) == []
 
 
 def test_the_warning_names_both_sides():
