@@ -83,6 +83,7 @@ def test_a_header_that_differs_is_named_and_can_be_mapped():
         (2, {"G": "mysql1"}, "Nodes!G3: .*source,target"),
         (1, {"D": "77"}, 'Nodes!D2: .* no workflow "77"'),
         (2, {"B": "load"}, "Nodes!B3: .* same name or id as Nodes!B2"),
+        (2, {"A": "", "B": "Total"}, "Nodes!A3 is empty"),
         (0, {"D": "Flow"}, "which workflow"),
         (0, {"A": "Key"}, 'no column "ID"'),
     ],

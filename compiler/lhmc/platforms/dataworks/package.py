@@ -15,6 +15,7 @@ SPEC_ENDING = ".flowspec.json"
 
 _UNSAFE = re.compile(r"[^\w.-]|^[.-]|\.$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", re.IGNORECASE)
 _MAX_STEM_BYTES = 120
+_BESIDE = "resources and functions are beside the zip, as LHM's import does not document them; `deploy` sends them"
 
 
 def package(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Package:
@@ -32,10 +33,10 @@ def package(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> P
             and (content := each.file if each.code is None else each.code.encode()) is not None
         ):
             beside.append((name, content))
-    note = (
-        "LHM's Spec import does not document resources and functions: they are beside the zip, and `deploy` sends them"
-    )
-    return Package(members, sorted(beside), [note] if others else [])
+    notes = [_BESIDE] if others else []
+    if unsent := [node.address for node in workspace.nodes if node.di and node.code is None]:
+        notes.append(f"`di` goes into a job's code, so it has no effect where that is missing, as in {unsent[0]}")
+    return Package(members, sorted(beside), notes)
 
 
 def file_stems(tops: Sequence[Object]) -> dict[str, str]:

@@ -15,7 +15,7 @@ POSITIONAL = "-"
 # No value holds `=`, so a comma parts two parameters only where a name and `=` follow: add_months(yyyymm,-1) is safe.
 _NEXT_PARAMETER = re.compile(r"(?<![,，;；\s])[,，;；\s]+(?=(?:\$\d+|[\w.-]+)\s*=)")
 _NAME = re.compile(r"\$\d+|[\w.-]+")
-_NUMBER = re.compile(r"\d+([.,]\d+)?|\.\d+")
+_NUMBER = re.compile(r"(\d+([.,]\d+)?|\.\d+)([eE][+-]?\d+)?")
 
 
 def choices(name: str) -> tuple[str, ...]:

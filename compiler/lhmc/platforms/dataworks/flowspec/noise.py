@@ -45,7 +45,7 @@ def remaining(document: Document) -> Document:
         take(document, path)
     for path, default in DEFAULTS.items():
         key, _, inner = path.partition(".")
-        if key in document and (document[key].get(inner) if inner else document[key]) == default:
+        if key in document and (document[key].get(inner) if inner else document[key]) in (default, str(default)):
             take(document, path)
     for key in _CONTAINERS:
         if key in document:

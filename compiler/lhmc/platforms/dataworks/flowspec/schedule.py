@@ -91,6 +91,6 @@ def read_timeout(holder: Document) -> int | None:
 def count(value: Any, field: str) -> int | None:
     if value is None or value == "":
         return None
-    if not str(value).isdecimal():
+    if not (digits := str(value).removesuffix(".0")).isdecimal():
         raise ValueError(f'`{field}`: "{value}" is no whole number')
-    return int(value)
+    return int(digits)

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Workspace
-from lhmc.model.objects import Node, Object, Workflow, address_in, derive_id
+from lhmc.model.objects import Node, Object, Workflow, address_in
 from lhmc.platforms.dataworks.flowspec.commands import LOOPS
 from lhmc.platforms.dataworks.flowspec.entities import read_code
 from lhmc.platforms.dataworks.flowspec.reader import Types
@@ -47,7 +47,7 @@ class Listing:
 
     def _index(self, workflow: Object, own_id: str, path: str) -> None:
         self._by_path[f"{_folder(path, workflow.name)}/{workflow.name}".strip("/")] = workflow.address
-        self._workflows |= dict.fromkeys(filter(None, (own_id, workflow.name)), workflow.address)
+        self._workflows |= dict.fromkeys((own_id, workflow.name), workflow.address)
 
     def _add_node(self, row: Row) -> None:
         own_id, name, path = row.text("id"), row.text("name"), row.text("path").strip("/")
@@ -95,8 +95,9 @@ class Listing:
 
     def _place(self, row: Row, own_id: str, name: str, parent: str | None, path: str) -> dict[str, Any]:
         """Note the row under its object's address, and give the fields that place a new object there."""
-        if not name:
-            raise LhmcError(f"{row.place('name')} is empty, but the row is not", "fill it in, or delete the row")
+        if not (name and own_id):
+            place = row.place("id" if name else "name")
+            raise LhmcError(f"{place} is empty, but the row is not", "fill it in, or delete the row")
         name = unicodedata.normalize("NFC", name)
         address = self._by_id.get(own_id) or address_in(parent or self._workspace.name, name)
         if (other := self.rows.setdefault(address, row)) is not row:
@@ -104,14 +105,12 @@ class Listing:
                 f'{row.place("name")}: "{name}" has the same name or id as {other.place("name").rpartition(": ")[2]}'
             )
             raise LhmcError(message, "names are unique in a workflow and among workflows: rename one on the platform")
-        if own_id:
-            self._by_id[own_id] = address
-        environment = self._workspace.environment
+        self._by_id[own_id] = address
         return {
-            "environment": environment.name,
+            "environment": self._workspace.environment.name,
             "address": address,
             "name": name,
-            "id": own_id or derive_id(environment.project, address),
+            "id": own_id,
             "parent": parent,
             "folder": "" if parent else _folder(path, name),
             "partial": () if parent else ("dependencies",),

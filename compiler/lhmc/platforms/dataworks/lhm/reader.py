@@ -103,11 +103,8 @@ def _with_script(node: Node, names: list[str], files: Mapping[str, bytes], works
         content = files[names[0]].decode()
     except UnicodeDecodeError:
         raise LhmcError(f"{names[0]} is not UTF-8", "save it again in that encoding") from None
-    return structs.replace(
-        node,
-        **{"partial": tuple(each for each in node.partial if each != "code")}
-        | read_code(workspace.node_type(node.type), content),
-    )
+    partial = tuple(each for each in node.partial if each != "code")
+    return structs.replace(node, partial=partial, **read_code(workspace.node_type(node.type), content))
 
 
 def _settled(task: Task, workspace: Workspace) -> Task:
@@ -140,14 +137,8 @@ def _notes(embedded: Reading, listing: Listing, layout: Layout, scripts: Mapping
     workflows = sum(each.parent is None for each in listing.objects.values())
     if not layout.report and (unread := len(layout.workflows) - workflows) > 0:
         notes.append(f"workflows without FlowSpec were left out, as the package has no report: {unread}")
-    if unscheduled := [
-        row
-        for address, row in listing.rows.items()
-        if address not in embedded.workspace.objects
-        and listing.objects[address].parent is None
-        and not row.text("schedule")
-    ]:
-        notes.append(
-            f"{unscheduled[0].place('schedule')}: taken as manual, as it has no cron ({len(unscheduled)} in all)"
-        )
+    listed_only = (each for each in listing.rows if each not in embedded.workspace.objects)
+    rows = (listing.rows[each] for each in listed_only if listing.objects[each].parent is None)
+    if manual := [row for row in rows if not row.text("schedule")]:
+        notes.append(f"{manual[0].place('schedule')}: taken as manual, as it has no cron ({len(manual)} in all)")
     return notes + embedded.notes

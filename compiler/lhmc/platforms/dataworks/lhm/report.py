@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 
 from lhmc.model.diagnostic import LhmcError
-from lhmc.model.objects import Di, Node, Schedule, Task
+from lhmc.model.objects import Di, Kind, Node, Schedule, Task
 from lhmc.model.properties import PROPERTIES
 from lhmc.platforms.dataworks.flowspec.commands import DI
 from lhmc.platforms.dataworks.flowspec.schedule import canonical_cron
@@ -19,7 +19,22 @@ T = TypeVar("T", bound=Task)
 MAP_A_HEADER = "if the report calls it something else, say so with --header 'ITS HEADER={}'"
 _OF_NODES = ("scheduling_type", "rerun_type")
 _OF_TOP_LEVEL = ("schedule", "instance_mode")
-_OTHER_SHEETS = ("resource", "function", "source", "资源", "函数", "数据源")
+# The first match counts: "Workflow nodes" lists nodes. Data sources are never read.
+_TITLES: tuple[tuple[Kind | None, tuple[str, ...]], ...] = (
+    ("node", ("node", "节点")),
+    ("resource", ("resource", "资源")),
+    ("function", ("function", "函数")),
+    (None, ("source", "数据源")),
+    ("workflow", ("workflow", "工作流")),
+)
+_NEEDED: dict[Kind | None, tuple[tuple[str, ...], ...]] = {
+    "node": (("id",), ("name",)),
+    "workflow": (("id", "workflow_id"), ("name", "workflow")),
+}
+_EXPECTED: dict[Kind | None, tuple[str, ...]] = {
+    "node": tuple(name for name in EDITABLE if name not in _OF_TOP_LEVEL),
+    "workflow": ("owner", "description", "parameters", *_OF_TOP_LEVEL),
+}
 
 
 class Row(Struct, frozen=True):
@@ -53,41 +68,46 @@ class Report(Struct, frozen=True):
 def read_report(file: str, data: bytes, headers: Mapping[str, str]) -> Report:
     report = Report()
     for table in find_tables(file, read_sheets(file, data), (), headers):
-        if (rows := _rows_of(table, report)) is None:
-            continue
-        for needed, other in (("id", "workflow_id"), ("name", "workflow")):
-            if needed not in table.columns and (rows is report.nodes or other not in table.columns):
-                message = f'{file}: the sheet "{table.sheet}" has no column "{HEADERS[needed][0]}"'
-                raise LhmcError(message, MAP_A_HEADER.format(needed))
-        rows += [Row(table, number) for number in table.rows]
-        expected = [name for name in EDITABLE if (name in _OF_TOP_LEVEL) != (rows is report.nodes)]
-        if table.unknown and (
-            missing := [
-                name for name in expected if rows is report.nodes or name in _OF_TOP_LEVEL if name not in table.columns
-            ]
-        ):
-            unknown = ", ".join(f'"{each}"' for each in table.unknown)
-            note = f'{file}: "{table.sheet}" has no column for {", ".join(missing)}, and lhmc does not know {unknown}'
-            report.notes.append(f"{note}; {MAP_A_HEADER.format(missing[0])}")
+        kind = _kind_listed(table)
+        if kind in _NEEDED:
+            _check_columns(table, _NEEDED[kind])
+            (report.nodes if kind == "node" else report.workflows).extend(Row(table, each) for each in table.rows)
+            report.notes.extend(_unmatched(table, _EXPECTED[kind]))
+        elif kind and table.rows:
+            report.notes.append(f'{file}: the sheet "{table.sheet}" was left out, as its columns are not documented')
     if not report.workflows and not report.nodes:
         message = f"{file} has no sheet that lists workflows or nodes under headers that lhmc knows"
         raise LhmcError(message, MAP_A_HEADER.format("scheduling_type"))
     return report
 
 
-def _rows_of(table: Table, report: Report) -> list[Row] | None:
-    """Sheet names are not documented, so the columns decide first."""
-    title, columns = table.sheet.lower(), table.columns
-    named_node = "node" in title or "节点" in title
-    if (not named_node and any(word in title for word in _OTHER_SHEETS)) or len(columns) < 2:
+def _kind_listed(table: Table) -> Kind | None:
+    """Sheet names are not documented. Where one says nothing, the columns decide."""
+    if len(table.columns) < 2:
         return None
-    if named_node or (any(name in columns for name in _OF_NODES) and "datasource" in columns):
-        return report.nodes
-    if "workflow" in title or "工作流" in title:
-        return report.workflows
-    if any(name in columns for name in _OF_NODES):
-        return report.nodes
-    return report.workflows if any(name in columns for name in _OF_TOP_LEVEL) else None
+    for kind, words in _TITLES:
+        if any(word in table.sheet.lower() for word in words):
+            return kind
+    if any(name in table.columns for name in _OF_NODES):
+        return "node"
+    return "workflow" if any(name in table.columns for name in _OF_TOP_LEVEL) else None
+
+
+def _check_columns(table: Table, needed: tuple[tuple[str, ...], ...]) -> None:
+    for names in needed:
+        if not any(name in table.columns for name in names):
+            message = f'{table.file}: the sheet "{table.sheet}" has no column "{HEADERS[names[0]][0]}"'
+            raise LhmcError(message, MAP_A_HEADER.format(names[0]))
+
+
+def _unmatched(table: Table, expected: tuple[str, ...]) -> list[str]:
+    """A missing column beside an unknown header may be that column under another name."""
+    missing = [name for name in expected if name not in table.columns]
+    if not (missing and table.unknown):
+        return []
+    unknown = ", ".join(f'"{each}"' for each in table.unknown)
+    note = f'{table.file}: "{table.sheet}" has no column for {", ".join(missing)}, and lhmc does not know {unknown}'
+    return [f"{note}; {MAP_A_HEADER.format(missing[0])}"]
 
 
 def with_row(task: T, row: Row) -> T:
@@ -113,8 +133,9 @@ def _changed(task: Task, name: str, value: Any) -> dict[str, Any]:
         parsed = tuple(value) if isinstance(value, list) else value
         return {key: structs.replace(getattr(task, key) or Di(), **{part: parsed})}
     if key == "schedule":
-        was = task.schedule if task.schedule and task.schedule.cron else Schedule("cron")
-        if task.schedule and task.schedule.kind != "cron":
+        was = task.schedule or Schedule("cron")
+        if was.kind != "cron":
+            # A workflow's kind is fixed, so a cron beside a manual or event one means nothing.
             return {}
         return {key: Schedule("manual") if value == "manual" else structs.replace(was, cron=canonical_cron(value))}
     return {key: ({} if key == "parameters" else None) if value is None else PROPERTIES[key].value.parse(value)}
