@@ -15,7 +15,9 @@ SPEC_ENDING = ".flowspec.json"
 
 _UNSAFE = re.compile(r"[^\w.-]|^[.-]|\.$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", re.IGNORECASE)
 _MAX_STEM_BYTES = 120
-_BESIDE = "resources and functions are beside the zip, as LHM's import does not document them; `deploy` sends them"
+_BESIDE = (
+    "LHM's Spec import does not document resources and functions: they are beside the zip, and `deploy` sends them"
+)
 
 
 def package(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Package:
