@@ -15,7 +15,9 @@ TRIGGER_TYPES = ("scheduler", "manual", "custom")
 """Those that `schedule` can say, in lower case."""
 
 
+@cache
 def write_trigger(schedule: Schedule | None, timezone: str | None) -> Document | None:
+    """The result is shared between calls."""
     if schedule is None:
         return None
     trigger: Document = {"type": "Manual"}
