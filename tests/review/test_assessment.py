@@ -101,6 +101,25 @@ def test_the_first_real_run(mode, published, first):
     assert found["takes_effect"]["first_run"] == found["next_runs"]["after"][0] == f"{first}:00+08:00"
 
 
+def test_a_later_schedule_holds_up_other_workflows():
+    later = text({DAILY: edited("00 00 02", "00 30 07")}, BASE | ELSEWHERE)
+    assert "earliest start: v/use/u moves from 05:00 to 07:30" in later
+    assert "earliest start" not in text({DAILY: edited("00 00 02", "00 30 04")}, BASE | ELSEWHERE)
+
+
+def test_a_new_dependency_on_a_paused_node_blocks():
+    base = BASE | {DAILY: CHAIN + "  p: {type: VIRTUAL, scheduling_type: PAUSE}"}
+    [found] = data({DAILY: edited("[a]", "[a, p]", base[DAILY])}, base)["changes"]
+    assert (found["risk"], found["reasons"][0]) == (
+        "high",
+        "it is blocked by what it now waits for: w/daily/p, which is paused",
+    )
+
+
+def test_a_task_without_an_upstream_hangs_on_the_root():
+    assert "it hangs on the root, w_root" in text({LATE: CHAIN})
+
+
 def test_changed_parameters_have_their_values():
     base = BASE | with_a("parameters: {dt: '${yyyymmdd}', same: '$[hh24]'}")
     shown = text(with_a("parameters: {dt: '$[yyyymmdd]', same: '$[hh24]'}"), base)
@@ -216,6 +235,13 @@ def test_a_broken_hand_off(file, schedule):
     assert "b/take/load starts running" in text(base, base | broken)
 
 
+def test_a_rename_is_a_replacement_where_the_name_is_the_identity():
+    base = HAND_OFF | {RECEIVER: HAND_OFF[RECEIVER] + 'id: {b: "1"}'}
+    [found] = data({RECEIVER: None, RECEIVER.replace("take", "get"): base[RECEIVER]}, base)["changes"]
+    assert (found["action"], found["previous_address"]) == ("replace", "b/take")
+    assert "the platform knows it by its name" in found["reasons"][0]
+
+
 def test_a_new_topic_loses_the_receiver_and_a_matching_pair_of_edits_nothing():
     [found] = data({SENDER: edited("handoff", "other", HAND_OFF[SENDER])}, HAND_OFF)["changes"]
     assert "b/take/load and b/take/start stop running" in found["reasons"][0]
@@ -230,7 +256,7 @@ def test_what_a_plan_adds(style):
     node = after.objects["default", "w/daily/b"]
     found = [
         structs.replace(compare(before, after)[0], notes=("edited in the console",), source="console"),
-        structs.replace(change(node, node, ()), notes=("saved but not published",)),
+        structs.replace(change(node, node, (), after.workspaces[0]), notes=("saved but not published",)),
     ]
     extras = {"title": "Plan", "notices": ["Refused"], "footer": ["12 calls"], "extra": {"calls": 12}}
     shown = render(review(found, before, after, AT, **extras), style)

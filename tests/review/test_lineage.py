@@ -38,7 +38,7 @@ def test_reading_without_waiting(code):
     assert problem.subject.address == "w/daily/b"
     assert "without waiting for w/daily/a" in problem.message
     assert problem.hint.startswith("add `a` to its `depends_on`")
-    assert code[slice(*problem.span)] in ("t", "`W`.`T`")
+    assert code[slice(*problem.span)] in ("t", "`T`")
 
 
 @pytest.mark.parametrize(

@@ -132,11 +132,11 @@ def branch(lhmc):
     lhmc.git("checkout", "-q", "-b", "feature")
     for path, old, new in (
         (
-            "orders/adb_task.yaml",
-            "outputs: [finished_orders]",
-            "outputs: [finished_orders]\n    scheduling_type: PAUSE",
+            "lake/dla_task.yaml",
+            "script: finished_orders.sql.j2",
+            "script: finished_orders.sql.j2\n    scheduling_type: PAUSE",
         ),
-        ("sync/shop_sync.yaml", "00 30 00 * * ?", "00 30 01 * * ?"),
+        ("orders/adb_task.yaml", "00 00 02 * * ?", "00 30 06 * * ?"),
         ("orders/high_value_finished_orders.sql.j2", "> 10000", "> 20000"),
     ):
         file = f"workspaces/sales/workflows/{path}"
@@ -146,18 +146,14 @@ def branch(lhmc):
     return lhmc
 
 
-def test_the_docs_show_the_real_comment(branch, request):
+def test_the_docs_show_the_real_comment(branch, expect):
     page = Path(__file__).parents[2] / "docs/review.md"
     comment = branch("diff", "main...", "--format", "markdown", status=0).stdout
     # The ids change whenever the example estate does.
     comment = re.sub(r"Compared \w+ with \w+", "Compared 1a2b3c4 with 5d6e7f8", comment)
     start, end = "<!-- lhmc-diff -->\n", "<!-- end of the comment -->"
     above, _, rest = page.read_text(encoding="utf-8").partition(start)
-    shown, _, below = rest.partition(end)
-    if request.config.getoption("--refresh"):
-        page.write_text(above + comment + end + below, encoding="utf-8")
-    else:
-        assert start + shown == comment
+    expect(page, above + comment + end + rest.partition(end)[2])
 
 
 def test_the_page_in_a_browser(branch, tmp_path):
@@ -166,7 +162,7 @@ def test_the_page_in_a_browser(branch, tmp_path):
     page.write_text(branch("diff", "main", "--format", "html", status=0).stdout, encoding="utf-8")
     dom, screenshot = open_page(page, tmp_path)
     built = Page(dom)
-    assert "every day at 01:30" in built.text
+    assert "every day at 06:30" in built.text
     assert "<script>document.write(6 * 7)</script>" in built.text
     assert "script" not in built.tags
     assert screenshot.stat().st_size > 20_000

@@ -203,7 +203,7 @@ def test_a_sparse_checkout_or_a_submodule_is_not_deletions(lhmc):
         {SETTINGS: "platform: nowhere"},
         {SETTINGS: None},
         {DAILY: edited("nodes:", "nodse:")},
-        {DAILY: edited("00 00 02 * * ?", "0 2 * * *")},
+        {DAILY: edited("00 00 02 * * ?", "{crn: 00 00 02 * * ?}")},
         {DAILY: edited("a: {type: ODPS_SQL", "a: {type: ODSP")},
         {DAILY: edited("[a]", "[aa]")},
         {DAILY: edited("code: select 1", "script: lost.sql")},
@@ -227,10 +227,19 @@ def test_a_broken_base_gives_a_partial_report_so_that_the_fix_can_merge(lhmc):
 
 
 def test_a_mended_value_is_an_update(lhmc):
-    lhmc.commit(BASE | {DAILY: edited("00 00 02 * * ?", "0 2 * * *")})
+    lhmc.commit(BASE | {DAILY: edited("00 00 02 * * ?", "{crn: 00 00 02 * * ?}")})
     [change] = report(lhmc.write(BASE))["changes"]
     assert (change["action"], change["properties"][0]["after"]) == ("update", "00 00 02 * * ?")
     assert "the base has an error in schedule" in change["notes"][0]
+
+
+def test_a_cron_that_does_not_parse_gets_no_forecast(lhmc):
+    lhmc.commit(BASE)
+    lhmc.commit({DAILY: edited("00 00 02 * * ?", "0 2 * * *")})
+    broken, mended = report(lhmc, "HEAD~..", status=1), report(lhmc, "HEAD", "HEAD~")
+    assert "The head has 1 error" in broken["notices"][0]
+    assert "This mends 1 error of the base" in mended["notices"][0]
+    assert "next_runs" not in broken["changes"][0] | mended["changes"][0]
 
 
 def test_deleting_what_another_node_needs_shows_both_and_fails(lhmc):

@@ -43,9 +43,11 @@ def test_applying_a_patch_gives_the_new_script(before, after):
 @pytest.mark.parametrize("edit", ["mended", "deleted"])
 def test_a_removed_secret_is_not_printed(lhmc, style, edit):
     script = "workspaces/w/workflows/c.sh"
-    workflow = edited("ODPS_SQL, code: select 3", "Shell, script: c.sh") + "parameters: {db_password: dummy-Value-1}"
-    lhmc.commit(BASE | {DAILY: workflow, script: 'PASSWORD="dummy-Value-2"\nlogin dummy-Value-2\n'})
-    lhmc.write({DAILY: workflow.partition("parameters")[0], script: "login\n"} if edit == "mended" else {DAILY: None})
+    workflow = edited("ODPS_SQL, code: select 3", "Shell, script: c.sh")
+    old = workflow.replace("c.sh", "c.sh, parameters: ['${workflow.db_password}']")
+    old += "parameters: {db_password: dummy-Value-1}"
+    lhmc.commit(BASE | {DAILY: old, script: 'PASSWORD="dummy-Value-2"\nlogin dummy-Value-2\n'})
+    lhmc.write({DAILY: workflow, script: "login\n"} if edit == "mended" else {DAILY: None})
     shown = lhmc("diff", "--format", style, status=0).output
     assert "dummy-Value" not in shown
     assert edit == "deleted" or "-PASSWORD=" in shown

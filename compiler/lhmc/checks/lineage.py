@@ -2,14 +2,15 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from lhmc.checks.producers import NAME, Producers, plain_sql
 from lhmc.model.diagnostic import rule
 from lhmc.model.estate import Estate
-from lhmc.model.objects import Node, Object, Ref, Task
+from lhmc.model.objects import Node, Ref, Task
 from lhmc.model.problem import Problem
 
 if TYPE_CHECKING:
@@ -33,16 +34,16 @@ def lineage_problems(estate: Estate, nodes: Iterable[Node]) -> Iterator[Problem]
     scripts = [(node, dialect) for node in nodes if (dialect := _dialect(estate, node)) is not None]
     if not scripts:
         return
-    producers = Producers(estate)
+    producers, neighbours, first_of = Producers(estate), _Neighbours(estate), cache(min)
     mentions = [
         (node, dialect, name, group)
         for node, dialect in scripts
         for name in dict.fromkeys(_NAME.findall(plain_sql(node.code or "")))
-        if (group := producers.of(name, node)) and not _plainly_follows(estate, node, group)
+        if (group := producers.of(name, node)) and not neighbours.follows(node, group)
     ]
     answers = estate.graph.waits_for([(node.ref, group) for node, _, _, group in mentions]) if mentions else []
     faults = [
-        (node, name, min(group), span)
+        (node, name, first_of(group), span)
         for (node, dialect, name, group), waits in zip(mentions, answers, strict=True)
         if not waits and (span := _tables_read(node.code or "", dialect).get(name))
     ]
@@ -53,7 +54,7 @@ def lineage_problems(estate: Estate, nodes: Iterable[Node]) -> Iterator[Problem]
         hint = (
             f"add `{entry}` to its `depends_on`; if old data will do, write `ignore: {{{UNAWAITED_TABLE.name}: why}}`"
         )
-        message = f'it reads "{name}" without waiting for {producer[1]}, which fills it'
+        message = f'it reads "{name.rpartition(".")[2]}" without waiting for {producer[1]}, which fills it'
         yield Problem(UNAWAITED_TABLE, node, ("code",), message, hint, span)
 
 
@@ -63,30 +64,42 @@ def _dialect(estate: Estate, node: Node) -> str | None:
     return estate.workspace_of(node).node_type(node.type).sql
 
 
-def _plainly_follows(estate: Estate, node: Node, group: Collection[Ref]) -> bool:
-    """It fills the table itself, names a producer, or waits for a previous cycle that has one."""
-    holder: Object | None = node
-    while isinstance(holder, Task):
-        if holder.ref in group or any(link.target in group for link in holder.depends_on):
-            return True
-        for link in holder.depends_on:
-            if link.cycle == "children":
-                earlier = [each.ref for each in estate.graph.dependants(holder.ref)]
-            else:
-                earlier = (
-                    [link.target or holder.ref]
-                    if link.cycle == "self" or (link.cycle == "previous" and link.target)
-                    else []
-                )
-            if any(each.ref in group for ref in earlier for each in _with_inside(estate, ref)):
-                return True
-        holder = estate.objects.get((holder.environment, holder.parent or ""))
-    return False
+class _Neighbours:
+    """What can be told without walking the graph. Tasks and groups both repeat, so each is looked at once."""
 
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self._named = cache(self._find_named)
+        self._with_holders = cache(self._find_with_holders)
 
-def _with_inside(estate: Estate, ref: Ref) -> list[Object]:
-    member = estate.objects[ref]
-    return [member, *estate.workspace_of(member).inside(member.address)]
+    def follows(self, node: Node, group: frozenset[Ref]) -> bool:
+        """It or its workflow fills the table, names a producer, or waits for a previous cycle that holds one."""
+        return any(
+            not group.isdisjoint(direct) or (earlier and not earlier.isdisjoint(self._with_holders(group)))
+            for direct, earlier in map(self._named, self._chain(node.ref))
+        )
+
+    def _chain(self, ref: Ref) -> Iterator[Ref]:
+        """The task, then each workflow or loop that holds it."""
+        while member := self._estate.objects.get(ref):
+            yield ref
+            ref = (member.environment, member.parent or "")
+
+    def _find_with_holders(self, group: frozenset[Ref]) -> set[Ref]:
+        return {holder for ref in group for holder in self._chain(ref)}
+
+    def _find_named(self, ref: Ref) -> tuple[set[Ref], set[Ref]]:
+        """The task with its direct upstreams, and those whose previous cycle it waits for."""
+        task = self._estate.objects[ref]
+        direct, earlier = {ref}, set()
+        for link in task.depends_on if isinstance(task, Task) else ():
+            if link.cycle == "self":
+                earlier.add(ref)
+            elif link.cycle == "children":
+                earlier.update(each.ref for each in self._estate.graph.dependants(ref))
+            elif link.target:
+                (direct if link.cycle == "same" else earlier).add(link.target)
+        return direct, earlier
 
 
 def _entry(node: Node, address: str) -> str:
@@ -99,7 +112,7 @@ def _entry(node: Node, address: str) -> str:
 
 @lru_cache(maxsize=64)
 def _tables_read(code: str, dialect: str) -> dict[str, tuple[int, int]]:
-    """Each name in lower case, with the span where it is first read."""
+    """Each name in lower case, with the span of its last part, since a template may supply the rest."""
     from sqlglot import exp
 
     found: dict[str, tuple[int, int]] = {}
@@ -110,14 +123,12 @@ def _tables_read(code: str, dialect: str) -> dict[str, tuple[int, int]]:
             parts = table.parts
             name = ".".join(part.name for part in parts).lower()
             if is_source and parts and name not in local:
-                found.setdefault(name, (parts[0].meta.get("start", 0), parts[-1].meta.get("end", 0) + 1))
+                found.setdefault(name, (parts[-1].meta.get("start", 0), parts[-1].meta.get("end", 0) + 1))
     return found
 
 
 def _statements(code: str, dialect: str) -> "Iterator[exp.Expr]":
     """Those that sqlglot understands. Engines have more syntax than it knows, so the rest is no error."""
-    from itertools import groupby
-
     from sqlglot import Dialect, TokenType
 
     # Otherwise it prints a warning for each statement that it only half understands.

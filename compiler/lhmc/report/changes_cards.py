@@ -1,15 +1,15 @@
-"""A review in words. Text, Markdown and HTML lay out the same cards."""
+"""Each entry of a review in words. Text, Markdown and HTML lay out the same cards."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from lhmc.checks.secrets import masked
 from lhmc.model.objects import Node
+from lhmc.report.changes_summary import extent
 from lhmc.review.assess import Entry, Review
-from lhmc.review.change import Action, Change, PropertyChange
+from lhmc.review.change import Change, PropertyChange
 from lhmc.review.difference import gained_and_lost, plain_default
 from lhmc.review.forecast import Forecast, Runs
 from lhmc.review.grouping import Group
@@ -24,16 +24,8 @@ HEADINGS: dict[Risk, str] = {
     "low": "Low risk",
     "none": "Descriptions and owners",
 }
-_DONE: dict[Action, str] = {
-    "delete": "deleted",
-    "replace": "replaced",
-    "rename": "renamed",
-    "update": "updated",
-    "create": "created",
-}
 _SHORT_LIST = 6
 _OWNERS_SHOWN = 8
-_DOUBTS_SHOWN = 5
 
 
 class Row(Struct, frozen=True):
@@ -64,64 +56,23 @@ class Card(Struct, frozen=True):
     patch: Patch | None
 
 
-class Problem(Struct, frozen=True):
-    """Without its line of source, which may hold a secret."""
-
-    severity: str
-    rule: str
-    place: str
-    message: str
-    hint: str
-
-
-def new_problems(review: Review) -> list[Problem]:
-    """Errors first."""
-    return [
-        Problem(each.rule.severity, each.rule.name, str(each.location), masked(each.message), each.hint)
-        for each in sorted(review.problems.new, key=lambda each: each.rule.severity != "error")
-    ]
-
-
-def headline(review: Review) -> str:
-    if not review.changes:
-        return "No changes in what could be read" if review.partial else "No changes"
-    totals = ", ".join(f"{review.totals[action]:,} {done}" for action, done in _DONE.items() if review.totals[action])
-    high = {each.change.address for each in review.findings if each.reasons[0].risk == "high"}
-    risky = f"{len(high):,} of high risk" if high else ""
-    reach = f"downstream: {_extent(review.impact)}" if review.impact.owners else ""
-    return "; ".join(filter(None, [totals, risky, reach]))
-
-
-def footer(review: Review) -> list[str]:
-    """The caller's last lines, after what the forecasts assume and cannot know."""
-    forecasts = [each.forecast for each in review.entries if each.forecast]
-    runs = [run for each in forecasts for side in (each.before, each.after) if side for run in side.times]
-    doubts = [*(each.effect.unknown for each in forecasts), *(run.unknown for run in runs)]
-    doubts += [doubt for each in forecasts for value in each.values for doubt in value.unknown]
-    at = review.at.astimezone(runs[0].time.tzinfo) if runs and review.at.tzinfo else review.at
-    zone = f" ({at.tzinfo})" if at.tzinfo else ""
-    assumed = [f"Times assume that this is published on {at:%Y-%m-%d at %H:%M}{zone}."] if forecasts else []
-    unsure = [f"Not certain: {each}." for each in dict.fromkeys(doubts) if each][:_DOUBTS_SHOWN]
-    old = len(review.problems.old)
-    known = [f"Not listed: {counted(old, 'problem')} that the base has too; see `lhmc validate`."] if old else []
-    return [*known, *assumed, *unsure, *review.footer]
-
-
 def card(entry: Entry, review: Review) -> Card:
     group, change = entry.group, entry.group.lead.change
     several = len(group.places) > 1
     origin = "" if several else change.address
-    # A new workflow's card has said when its nodes run.
-    forecast = None if change.action == "create" and change.container in review.created else entry.forecast
+    forecast = _own_forecast(entry, review)
     patch = group.lead.patch if change.action != "delete" else None
     facts = list(_timing(forecast)) if forecast else []
+    if entry.delays:
+        shifts = [f"{each.address} moves from {each.before:%H:%M} to {each.after:%H:%M}" for each in entry.delays]
+        facts.append(("earliest start", listed(shifts)))
     if several and (forecast or patch):
         facts.append(("shown for", change.address))
     if group.varies:
         facts.append(("other environments", f"differ from {change.environment} in {listed(list(group.varies), 6)}"))
     # Last, since the owners are listed under it.
     if entry.impact.owners:
-        facts.append(("downstream", _extent(entry.impact)))
+        facts.append(("downstream", extent(entry.impact)))
     return Card(
         risk=entry.risk,
         action=change.action,
@@ -136,6 +87,17 @@ def card(entry: Entry, review: Review) -> Card:
         owners=_owners(entry.impact, origin),
         patch=patch,
     )
+
+
+def _own_forecast(entry: Entry, review: Review) -> Forecast | None:
+    """Without what the card of its workflow tells: when a new workflow runs, or how a workflow's runs change."""
+    change, forecast = entry.group.lead.change, entry.forecast
+    if forecast is None or (change.action == "create" and change.container in review.created):
+        return None
+    own_timing = any(each.key in ("delay", "scheduling_type", "parent") for each in change.properties)
+    if change.before and change.after and change.after.parent and not own_timing:
+        return structs.replace(forecast, before=forecast.after)
+    return forecast
 
 
 def _where(group: Group) -> str:
@@ -203,16 +165,6 @@ def _timing(forecast: Forecast) -> Iterator[tuple[str, str]]:
 
 def _clock(time: datetime) -> str:
     return f"{time:%a %Y-%m-%d %H:%M}"
-
-
-def _extent(impact: Impact) -> str:
-    tops = {tuple(address.split("/")[:2]) for address in impact.owners if address.count("/") > 1}
-    workspaces = {address.partition("/")[0] for address in impact.owners}
-    spread = [
-        counted(len(each), noun) for each, noun in ((tops, "workflow"), (workspaces, "workspace")) if len(each) > 1
-    ]
-    nodes = counted(len(impact.owners), "node")
-    return f"at least {nodes}" if not impact.complete else f"{nodes} in {' and '.join(spread)}" if spread else nodes
 
 
 def _owners(impact: Impact, origin: str) -> list[tuple[str, str]]:

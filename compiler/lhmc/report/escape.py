@@ -20,8 +20,6 @@ _LETTERS = r"[^\W\d_]"
 _PLAIN_WORD = re.compile(rf"[^\W_]+|{_LETTERS}+(?:['’-]{_LETTERS}+)+|\d+(?:[-:.,+]\d+)+|T\+\d|[→…·—]")
 # lhmc's own messages have code between backticks, which counts as one word.
 _WORDS = re.compile(r"`[^`]+`[),.;:]*(?!\S)|\S+")
-# lhmc's own messages have code between backticks, which counts as one word.
-_WORDS = re.compile(r"`[^`]+`[),.;:]*(?!\S)|\S+")
 _WORD = re.compile(r"""([("“]*)(.*?)((?:'s)?[)"”,.;:?]{0,4})""", re.DOTALL)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
@@ -13,16 +14,18 @@ from lhmc.model.diagnostic import Diagnostic
 from lhmc.model.estate import Estate
 from lhmc.model.objects import Ref
 from lhmc.review.change import Action, Change
+from lhmc.review.delays import Delay, delays
 from lhmc.review.finding import Finding, findings
 from lhmc.review.forecast import Forecast, Forecaster
 from lhmc.review.grouping import Group, groups
 from lhmc.review.impact import Downstream, Impact
 from lhmc.review.risk import Reason, Risk
-from lhmc.review.words import listed, near
+from lhmc.review.words import listed, near, top_of
 
 TITLE = "Scheduling changes"
-# A whole walk for each of thousands of entries would be quadratic, so only the gravest get one.
+# A whole walk or a simulation for each of thousands of entries would be quadratic, so only the gravest get one.
 ENTRIES_COUNTED = 20
+ENTRIES_SIMULATED = 5
 NEAREST = 10
 
 
@@ -45,6 +48,7 @@ class Entry(Struct, frozen=True):
     reasons: list[str]
     impact: Impact
     forecast: Forecast | None
+    delays: list[Delay]
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ class Review:
     @cached_property
     def entries(self) -> list[Entry]:
         found = groups(self.findings, self.before, self.after)
-        return [self._entry(group, None if at < ENTRIES_COUNTED else NEAREST) for at, group in enumerate(found)]
+        return [self._entry(group, place) for place, group in enumerate(found)]
 
     @cached_property
     def totals(self) -> Counter[Action]:
@@ -97,13 +101,27 @@ class Review:
         """Of all the changes that can affect a run."""
         return self.downstream.impact([each.change for each in self.findings if each.reasons[0].risk != "none"])
 
-    def _entry(self, group: Group, most: int | None) -> Entry:
+    def _entry(self, group: Group, place: int) -> Entry:
         lead = group.lead
         risk = lead.reasons[0].risk
-        impact = self.downstream.impact(group.changes, most) if risk != "none" else Impact()
+        if risk == "none":
+            return Entry(group, risk, sentences(lead.reasons, "", (), complete=True), Impact(), None, [])
+        impact = self.downstream.impact(group.changes, None if place < ENTRIES_COUNTED else NEAREST)
+        forecast = self.forecast(lead.change)
         origin = lead.change.address if len(group.places) == 1 else ""
         reasons = sentences(lead.reasons, origin, list(impact.owners), impact.complete)
-        return Entry(group, risk, reasons, impact, self.forecast(lead.change) if risk != "none" else None)
+        held_up = self._delays(lead, forecast) if forecast and place < ENTRIES_SIMULATED else []
+        return Entry(group, risk, reasons, impact, forecast, held_up)
+
+    def _delays(self, finding: Finding, forecast: Forecast) -> list[Delay]:
+        """Of the nearest nodes that have a schedule of their own to keep."""
+        change, first = finding.change, forecast.effect.first_run
+        if first is None or all(reason.cause != "schedule" for reason in finding.reasons):
+            return []
+        own = top_of(change.address)
+        others = (each.ref for each in self.downstream.of([change]) if top_of(each.address) != own)
+        refs = list(islice(others, NEAREST))
+        return delays(self.before, self.after, refs, first.time.date()) if refs else []
 
 
 def review(

@@ -28,12 +28,16 @@ def compare(before: Estate, after: Estate, *, unreadable: set[str] | None = None
     for workspace in after.workspaces:
         for new in workspace.objects.values():
             old = was.get(id(new))
+            if old == new and not moves:
+                continue
             found = differences(old, new, workspace, moves)
             if old and old.id != new.id and not (_has_derived_id(old, before) and _has_derived_id(new, after)):
                 found += (PropertyChange("id", old.id, new.id),)
             if found or not old:
-                changes.append(change(old, new, found))
-    changes.extend(change(old, None, differences(old, None, before.workspace_of(old))) for old in deleted)
+                changes.append(change(old, new, found, workspace))
+    for old in deleted:
+        workspace = before.workspace_of(old)
+        changes.append(change(old, None, differences(old, None, workspace), workspace))
     return [each for each in changes if not at_or_under(each.address, unreadable)] if unreadable else changes
 
 

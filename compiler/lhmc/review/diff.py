@@ -1,19 +1,22 @@
 """`lhmc diff`: from revisions to a review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Estate
 from lhmc.review import partial
-from lhmc.review.assess import TITLE, Review
+from lhmc.review.assess import TITLE, Problems, Review
 from lhmc.review.change import Change
 from lhmc.review.compare import compare, compare_settings
 from lhmc.review.narrowing import narrowed
 from lhmc.review.problems import problems
 from lhmc.review.sides import Sides, sides
-from lhmc.review.words import listed
+from lhmc.review.words import counted, listed
+
+# Checking the base only to say that a change mends it is not worth a noticeable wait.
+MOST_CHECKED_TWICE = 2_000
 
 
 def diff(
@@ -38,7 +41,6 @@ def diff(
             both.head.require()
         raise
     base, head = both.base_commit, both.head_commit
-    first = ["The base has no estate yet, so everything is new."] if not (both.base or both.failure) else []
     compared = f"Compared {base[:7] if base else 'nothing'} with {head[:7] if head else 'the work tree'}."
     return Review(
         changes,
@@ -46,7 +48,7 @@ def diff(
         after,
         at or both.time,
         TITLE,
-        notices=[*gaps, *first],
+        notices=[*gaps, *_remarks(both, found)],
         footer=[compared] if changes else [],
         extra={"base": base, "head": head},
         problems=found,
@@ -66,6 +68,19 @@ def _changes(both: Sides, before: Estate, after: Estate) -> tuple[list[Change], 
     if both.head_commit is None and any(each.action == "delete" for each in changes):
         _refuse_sparse_checkout(both)
     return changes, gaps
+
+
+def _remarks(both: Sides, found: Problems) -> Iterator[str]:
+    """On a side that could be compared whole, but is not as usual."""
+    base = both.base
+    if not (base or both.failure):
+        yield "The base has no estate yet, so everything is new."
+    if found.errors:
+        if not partial.read_errors(both.head):
+            yield f"The head has {counted(len(found.errors), 'error')}, so it can be neither built nor deployed."
+    elif base and len(base.estate.objects) <= MOST_CHECKED_TWICE and not partial.read_errors(base) and base.errors:
+        mended = counted(len(base.errors), "error")
+        yield f"This mends {mended} of the base, which does not compile. It was read whole, so this is not partial."
 
 
 def _refuse_sparse_checkout(both: Sides) -> None:

@@ -11,6 +11,7 @@ from lhmc.model import values
 from lhmc.model.estate import Workspace
 from lhmc.model.objects import Dependency, Kind, Object, Ref, Task
 from lhmc.model.properties import PROPERTIES, Property
+from lhmc.platforms import platform
 from lhmc.review.change import Action, Change, PropertyChange
 
 Moves = Mapping[Ref, Ref]
@@ -39,11 +40,20 @@ def differences(
     return tuple(_everything(new)) if new else ()
 
 
-def change(old: Object | None, new: Object | None, properties: tuple[PropertyChange, ...]) -> Change:
+def change(
+    old: Object | None, new: Object | None, properties: tuple[PropertyChange, ...], workspace: Workspace
+) -> Change:
     """The change that these differences amount to."""
     subject = new or old
     assert subject is not None
     action = _action(old, new, {each.name for each in properties})
+    if (
+        action == "rename"
+        and old
+        and old.name != subject.name
+        and not (subject.parent or platform(workspace.platform).renames)
+    ):
+        action = "replace"
     return Change(action, subject.environment, subject.address, subject.kind, properties, old, new)
 
 
@@ -58,10 +68,10 @@ def plain_differences(name: str, before: Any, after: Any, depth: int = 1) -> Ite
 
 
 @cache
-def plain_default(name: str, platform: str, kind: Kind) -> Any:
+def plain_default(name: str, platform_name: str, kind: Kind) -> Any:
     """The value that a property has where nobody sets one."""
     row = PROPERTIES.get(name)
-    wire = row and row.wires.get(platform)
+    wire = row and row.wires.get(platform_name)
     return _plain(row, wire.default) if row and wire and wire.path(kind) else None
 
 
@@ -109,13 +119,13 @@ def _everything(member: Object) -> Iterator[PropertyChange]:
             yield from plain_differences(row.key, None, _plain(row, value), _depth(row))
 
 
-def _properties(old: Object, new: Object, platform: str, moves: Moves) -> Iterator[PropertyChange]:
+def _properties(old: Object, new: Object, platform_name: str, moves: Moves) -> Iterator[PropertyChange]:
     rows, read = _table(type(old), type(new))
     for row, was, now in zip(rows, read(old), read(new), strict=True):
         if was == now and not (moves and was and row.value in _LINKING):
             continue
         followed = _follow(was, moves, _by_output(now)) if row.value in _LINKING else was
-        default = plain_default(row.key, platform, new.kind)
+        default = plain_default(row.key, platform_name, new.kind)
         before, after = (default if each is None else _plain(row, each) for each in (followed, now))
         yield from plain_differences(row.key, before, after, _depth(row))
 

@@ -56,10 +56,17 @@ def _rank(reason: Reason) -> int:
 
 
 def _upstreams(change: Change, after: Estate, created: set[Ref]) -> Iterator[Reason]:
-    """What follows from a task's upstreams being none, or all new."""
+    """What follows from a task's new upstreams being paused, none, or all new themselves."""
     task = change.after
-    if not isinstance(task, Task) or task.parent is not None:
+    if not isinstance(task, Task):
         return
+    had = change.before.depends_on if isinstance(change.before, Task) else ()
+    if had != task.depends_on and (not change.before or any(each.key == "depends_on" for each in change.properties)):
+        gained = (after.objects.get(link.target) for link in set(task.depends_on).difference(had) if link.target)
+        if paused := sorted(
+            each.address for each in gained if isinstance(each, Task) and each.scheduling_type == "PAUSE"
+        ):
+            yield Reason("pause", f"it is blocked by what it now waits for: {listed(paused)}, which is paused")
     if task.needs_root and not (isinstance(change.before, Task) and change.before.needs_root):
         workspace = after.workspace_of(task)
         if root := platform(workspace.platform).root_output(workspace.environment.project):

@@ -8,9 +8,9 @@ from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Task
 from lhmc.review.change import Change
-from lhmc.review.masking import masked_value
+from lhmc.review.masking import masked_value, without
 from lhmc.simulation.effect import Effect, takes_effect
-from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words
+from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words, valid_cron
 from lhmc.simulation.values import parameter_values, written_parameters
 
 RUNS_SHOWN = 3
@@ -47,7 +47,7 @@ class Forecaster:
 
     def __init__(self, before: Estate, after: Estate, at: datetime) -> None:
         self._before, self._after, self._at = before, after, at
-        self._known: dict[tuple[object, ...], Forecast] = {}
+        self._known: dict[tuple[object, ...], Forecast | None] = {}
 
     def __call__(self, change: Change) -> Forecast | None:
         """None for what never runs, and where a side's errors leave nothing to work from."""
@@ -60,11 +60,9 @@ class Forecaster:
         key = (old and _timing(*old), new and _timing(*new), change.action, only_datasource)
         try:
             if key not in self._known:
-                self._known[key] = self._runs(
-                    old, new, change.action != "update" and change.action != "rename", only_datasource
-                )
+                self._known[key] = self._runs(old, new, change.action in ("create", "replace"), only_datasource)
             forecast = self._known[key]
-            if new and not keys.isdisjoint(("parameters", *_TIMING)):
+            if forecast and new and not keys.isdisjoint(("parameters", *_TIMING)):
                 return Forecast(forecast.before, forecast.after, forecast.effect, self._values(old, new, forecast))
         except LhmcError:
             return None
@@ -72,12 +70,15 @@ class Forecaster:
 
     def _runs(
         self, old: tuple[Workspace, Task] | None, new: tuple[Workspace, Task] | None, anew: bool, only_datasource: bool
-    ) -> Forecast:
+    ) -> Forecast | None:
         side = new or old
         assert side
+        if any(_has_invalid_cron(*each) for each in (old, new) if each):
+            return None
         effect = takes_effect(*side, self._at, created=anew and bool(new), only_datasource=only_datasource)
         if not new:
-            return Forecast(_runs(*side, self._at), None, Effect(effect.words, None, effect.unknown))
+            lost = _runs(*side, effect.first_run.time - _SECOND if effect.first_run else self._at)
+            return Forecast(lost, None, Effect(effect.words, None, effect.unknown))
         before, after = old and _runs(*old, self._at), _runs(*new, self._at)
         if after != before and effect.first_run:
             after = _runs(*new, effect.first_run.time - _SECOND)
@@ -93,14 +94,24 @@ class Forecaster:
             would = takes_effect(*old, self._at).first_run if forecast.before != forecast.after else first
             before, was_written = parameter_values(*old, would.time if would else self._at), written_parameters(*old)
         written = written_parameters(*new)
+        # A value may take a secret from a parameter of its workflow, under a name that gives nothing away.
+        shared = (each for side in (old, new) if side for each in side[0].scheduled_by(side[1]).parameters.items())
+        secrets = [text for name, text in shared if text and masked_value(name, text) != text]
         changes = []
         for name in dict.fromkeys([*after, *before]):
             was, now = before.get(name), after.get(name)
             worked_out = (was and was.text, now and now.text)
             as_written = (was_written.get(name), written.get(name))
-            # A constant's line among the properties says all there is to say.
-            if worked_out != as_written and (worked_out[0] != worked_out[1] or as_written[0] != as_written[1]):
-                shown = [masked_value(name, each.known) if each else None for each in (was, now)]
+            # A constant's line among the properties says all there is to say, as does that of a run's own value.
+            if (
+                worked_out != as_written
+                and (now is None or now.complete)
+                and (worked_out[0] != worked_out[1] or as_written[0] != as_written[1])
+            ):
+                shown = [
+                    masked_value(name, without(each.text, secrets)) if each and each.complete else None
+                    for each in (was, now)
+                ]
                 changes.append(ValueChange(name, shown[0], shown[1], now.unknown if now else ()))
         return tuple(changes)
 
@@ -110,6 +121,11 @@ def _timing(workspace: Workspace, task: Task) -> tuple[object, ...]:
     top = workspace.scheduled_by(task)
     calendar = str(top.flowspec.get("trigger"))
     return (id(workspace), top.schedule, top.timezone, top.instance_mode, calendar, delay_of(task), _held(top, task))
+
+
+def _has_invalid_cron(workspace: Workspace, task: Task) -> bool:
+    schedule = workspace.scheduled_by(task).schedule
+    return bool(schedule and schedule.cron) and valid_cron(workspace, task) is None
 
 
 def _held(top: Task, task: Task) -> str | None:

@@ -47,7 +47,6 @@ def groups(findings: Sequence[Finding], before: Estate, after: Estate) -> list[G
     for (environment, name), workspace in workspaces.items():
         projects.setdefault(environment, {})[workspace.environment.project] = name
     standing = {key: _standing(each) for key, each in workspaces.items()}
-    deleted = {each.change.ref: each for each in findings if each.change.action == "delete"}
 
     found: dict[Hashable, Group] = {}
     home: dict[Ref, Group] = {}
@@ -57,7 +56,7 @@ def groups(findings: Sequence[Finding], before: Estate, after: Estate) -> list[G
     ):
         change = finding.change
         parent = change.container
-        if change.action == "delete" and parent in deleted and parent in home:
+        if change.action == "delete" and parent in home:
             home[change.ref] = home[parent]
             home[parent].inside.append(finding)
             continue

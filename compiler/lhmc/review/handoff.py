@@ -10,7 +10,7 @@ from lhmc.review.change import Change
 from lhmc.review.masking import masked_value
 from lhmc.review.pairing import pair
 from lhmc.review.risk import Reason
-from lhmc.review.words import listed
+from lhmc.review.words import listed, top_of
 from lhmc.simulation.engine import follow_message
 from lhmc.simulation.instance import Instance
 from lhmc.simulation.timetable import next_runs
@@ -45,7 +45,7 @@ def handoffs(before: Estate, after: Estate, changes: Sequence[Change], at: datet
 
 
 def _top(member: Object) -> Ref:
-    return (member.environment, "/".join(member.address.split("/")[:2]))
+    return (member.environment, top_of(member.address))
 
 
 def _is_conditioned(change: Change) -> bool:

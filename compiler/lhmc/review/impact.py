@@ -7,12 +7,13 @@ from itertools import chain, islice
 
 from msgspec import Struct
 
-from lhmc.model.estate import Estate
+from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Function, Node, Object, Ref, Task
 from lhmc.review.change import Change
 from lhmc.review.pairing import pair
 
-_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+_FUNCTION_NAME = re.compile(r"\w+")
+_FILE_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 
 
 class Impact(Struct, frozen=True):
@@ -82,16 +83,13 @@ class Downstream:
         workspace = self._after.workspace(change.environment, change.address.partition("/")[0])
         if workspace is None or change.subject is None:
             return workspace.tasks if workspace else []
-        found: list[Task] = []
-        names = {each.name.casefold() for each in (change.before, change.after) if each}
-        for user in (
-            user
-            for name in sorted(names)
-            for user in self._mentions.get((change.environment, workspace.name, name), ())
-        ):
-            through = self._mentions.get((change.environment, workspace.name, user.name.casefold()), ())
-            found += [each for each in (through if isinstance(user, Function) else [user]) if isinstance(each, Task)]
-        return found
+        names = sorted({each.name for each in (change.before, change.after) if each})
+        direct = [user for name in names for user in self._naming(workspace, name)]
+        through = [user for each in direct if isinstance(each, Function) for user in self._naming(workspace, each.name)]
+        return [each for each in (*direct, *through) if isinstance(each, Task)]
+
+    def _naming(self, workspace: Workspace, name: str) -> list[Object]:
+        return self._mentions.get((workspace.environment.name, workspace.name, name.casefold()), [])
 
     @cached_property
     def _mentions(self) -> dict[tuple[str, str, str], list[Object]]:
@@ -100,9 +98,13 @@ class Downstream:
         wanted = {each.name.casefold() for each in members if not isinstance(each, Task)}
         mentions: dict[tuple[str, str, str], list[Object]] = {}
         for user in self._after.objects.values():
-            text = (
-                " ".join(user.resources) if isinstance(user, Function) else user.code if isinstance(user, Node) else ""
-            )
-            for name in wanted.intersection(_NAME.findall((text or "").casefold())):
+            for name in wanted.intersection(_names_in(user)):
                 mentions.setdefault((user.environment, user.workspace, name), []).append(user)
         return mentions
+
+
+def _names_in(member: Object) -> list[str]:
+    if isinstance(member, Function):
+        return [each.casefold() for each in member.resources]
+    code = (member.code or "").casefold() if isinstance(member, Node) else ""
+    return [*_FUNCTION_NAME.findall(code), *_FILE_NAME.findall(code)]

@@ -1,5 +1,6 @@
 """A secret that a change removes must not be printed by the report of that change."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from lhmc.checks.secrets import find_secrets, masked
@@ -15,13 +16,15 @@ def masked_scripts(before: str, after: str) -> tuple[str, str]:
     secrets = {line for span in spans for line in span.split("\n")}
     if not secrets:
         return before, after
-    before, after = masked(before), masked(after)
-    repeated = sorted(
-        (each for each in secrets if len(each) >= _SHORTEST_REPEATED), key=lambda each: (-len(each), each)
-    )
-    for secret in repeated[:_MOST_REPEATED]:
-        before, after = (text.replace(secret, "*" * len(secret)) for text in (before, after))
-    return before, after
+    repeated = [each for each in secrets if len(each) >= _SHORTEST_REPEATED]
+    return without(masked(before), repeated), without(masked(after), repeated)
+
+
+def without(text: str, secrets: Iterable[str]) -> str:
+    """The longest first, since one may hold another."""
+    for secret in sorted(secrets, key=lambda each: (-len(each), each))[:_MOST_REPEATED]:
+        text = text.replace(secret, "*" * len(secret))
+    return text
 
 
 def masked_value(name: str, value: Any) -> Any:

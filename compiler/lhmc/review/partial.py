@@ -32,7 +32,8 @@ def trusted(changes: Sequence[Change], base: Compiled | None, head: Compiled) ->
             )
             unknown = {found.key for found in kept if base.origins.is_broken(old, found.key)}
             if kept:
-                action = change(old, new, tuple(found for found in kept if found.key not in unknown)).action
+                known = tuple(found for found in kept if found.key not in unknown)
+                action = change(old, new, known, head.estate.workspace_of(new)).action
                 notes = (f"the base has an error in {listed(sorted(unknown))}, so its value there is unknown",)
                 yield structs.replace(each, action=action, properties=kept, notes=notes if unknown else ())
         # What seems deleted may have moved into a file that cannot be read.

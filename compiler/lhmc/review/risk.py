@@ -59,7 +59,11 @@ def reasons(change: Change) -> list[Reason]:
         ending = "it never runs again" if isinstance(subject, Task) else "code that uses it will fail"
         return [Reason("delete", f"deleted: {ending}")]
     if change.action == "create":
-        return [Reason("create", f"a new {change.kind}")]
+        held = (each for each in change.properties if each.key == "scheduling_type" and each.after != "NORMAL")
+        return [
+            Reason("create", f"a new {change.kind}"),
+            *(why for each in held for why in _scheduling_type(change, each)),
+        ]
     if subject is None:
         return [_setting(each) for each in change.properties]
     found = [reason for each in change.properties for reason in _OWN_WORDS.get(each.key, _plain)(change, each)]
@@ -73,9 +77,10 @@ def _why_replaced(change: Change) -> str:
         "kind": "it is another kind of object",
         "parent": "it moves to another workflow",
         "type": "its type changes",
+        "schedule": "it is started in another way",
     }
     names = {each.name for each in change.properties}
-    return next((why for name, why in whys.items() if name in names), "it is started in another way")
+    return next((why for name, why in whys.items() if name in names), "the platform knows it by its name")
 
 
 def _setting(setting: PropertyChange) -> Reason:
@@ -131,6 +136,17 @@ def _outputs(change: Change, each: PropertyChange) -> Iterator[Reason]:
         yield Reason("new output", f"it now provides {listed(sorted(after - before))}")
 
 
+def _name(change: Change, each: PropertyChange) -> Iterator[Reason]:
+    yield Reason("rename", f"renamed from {each.before}")
+
+
+def _di(change: Change, each: PropertyChange) -> Iterator[Reason]:
+    if each.name in ("di.sources", "di.target"):
+        yield Reason("data source", "it syncs from or to another data source")
+    else:
+        yield from _plain(change, each)
+
+
 def _fixed(cause: str, text: str) -> Callable[[Change, PropertyChange], Iterator[Reason]]:
     found = (Reason(cause, text),) if cause else ()
     return lambda change, each: iter(found)
@@ -147,12 +163,8 @@ _OWN_WORDS: dict[str, Callable[[Change, PropertyChange], Iterator[Reason]]] = {
     "datasource": _fixed("data source", "it runs against another data source"),
     "parameters": _fixed("parameter", "its parameters change, and with them the data that it works on"),
     "code": _fixed("script", "its script changes"),
-    "di": lambda change, each: (
-        _plain(change, each)
-        if each.name not in ("di.sources", "di.target")
-        else iter([Reason("data source", "it syncs from or to another data source")])
-    ),
-    "name": _fixed("rename", "renamed: it keeps its id"),
+    "di": _di,
+    "name": _name,
     "workspace": _fixed("rename", "its workspace is renamed"),
     "folder": _fixed("folder", "it moves to another folder"),
     "id": _fixed("identity", "its id changes, so an import may take it for another object"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from lhmc.compile import Compiled, compile_estate
 from lhmc.model.diagnostic import LhmcError, UsageError
 from lhmc.source.commit import Blobs, CommitTree, HashedWorkTree, differing
-from lhmc.source.git import Repository
+from lhmc.source.git import GitError, Repository
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ def sides(root: Path, revisions: Sequence[str]) -> Sides:
         return Sides(repository, None, head, base_commit, head_commit)
     try:
         base = compile_estate(base_tree, head, differing(head.loaded.work.inputs, head_tree, base_tree))
+    except GitError:
+        raise
     except LhmcError as error:
         return Sides(repository, None, head, base_commit, head_commit, error)
     return Sides(repository, base, head, base_commit, head_commit)

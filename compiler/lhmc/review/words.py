@@ -25,6 +25,11 @@ def near(address: str, other: str) -> str:
     return name if "/" in folder and folder in (address, address.rpartition("/")[0]) else other
 
 
+def top_of(address: str) -> str:
+    """The address of the workflow or stand-alone node that a task's address lies in."""
+    return "/".join(address.split("/")[:2])
+
+
 def value_words(value: Any) -> str:
     """A plain value on one line, as YAML would have it."""
     if isinstance(value, dict):

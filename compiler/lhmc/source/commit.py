@@ -21,12 +21,13 @@ class Blobs:
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
+        self._hash = getattr(hashlib, repository.hash_name)
         self.known: dict[str, bytes] = {}
         self.sizes: dict[str, int] = {}
 
     def add(self, data: bytes) -> str:
-        blob = hashlib.new(self.repository.hash_name, b"blob %d\0%b" % (len(data), data), usedforsecurity=False)
-        self.known[name := blob.hexdigest()] = data
+        name: str = self._hash(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+        self.known[name] = data
         return name
 
     def measure(self, names: Iterable[str]) -> None:
@@ -42,8 +43,6 @@ class Blobs:
         for name in names:
             start = output.index(b"\n", at) + 1
             at = start + self.sizes[name] + 1
-            if at > len(output) or output[start - 8 : start] == b"missing\n":
-                raise LhmcError(f"git cannot read the object {name}", "`git fsck` tells what is damaged")
             self.known[name] = output[start : at - 1]
 
     def _cat(self, mode: str, names: list[str]) -> bytes:
@@ -147,7 +146,11 @@ def differing(paths: Iterable[str], first: CommitTree | HashedWorkTree, second: 
 
     Contents decide, not git's index, which is blind to ignored files and to those marked as unchanged.
     """
-    return [path for path in paths if (found := _id(first, path)) is None or found != _id(second, path)]
+    if second.entries("").get("workspaces") == "folder":
+        second.entries("workspaces")
+    # An equal id at the same path settles it, unless it is a link's.
+    doubtful = [path for path in paths if first.ids.get(path, "") != second.ids.get(path) or path in first.linked]
+    return [path for path in doubtful if (found := _id(first, path)) is None or found != _id(second, path)]
 
 
 def _id(tree: CommitTree | HashedWorkTree, path: str) -> str | None:

@@ -100,7 +100,7 @@ class Repository:
             raise LhmcError(f'there is no commit "{revision}"', f'did you mean "origin/{revision}"?')
         if self.shallow:
             raise LhmcError(f'this shallow clone has no commit "{revision}"', _DEEPEN)
-        if (self.root / revision).exists():
+        if revision and os.path.exists(revision):
             raise UsageError(f'"{revision}" is a path, not a revision', "to narrow the report, use --select")
         raise LhmcError(f'there is no commit "{revision}"', "name a branch, tag or commit; `git fetch` may bring it")
 
