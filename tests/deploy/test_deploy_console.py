@@ -171,3 +171,23 @@ def test_a_pull_takes_up_an_edit_of_a_value_that_git_leaves_unset(deployed):
     deployed.lhmc("pull", status=0)
     deployed.commit()
     assert deployed.changes() == {"sales/orders": ("update", {})}
+
+
+@pytest.mark.parametrize("head", ["schedule: 00 00 02 * * ?", "schedule: manual"])
+def test_a_value_that_git_leaves_unset_changes_only_when_the_plan_shows_it(live, head):
+    def datasource():
+        return live.sales.running("orders/load").get("datasource", {}).get("name")
+
+    live.start({ORDERS: workflow({"load": {}}, head)}).deploy()
+    live.sales.edit("orders/load", {"datasource": {"name": "chosen", "type": "odps"}})
+    assert live.changes()["sales/orders/load"][1]["datasource"] == ("chosen", None)
+    live.deploy("--overwrite")
+    assert datasource() is None
+
+    live.sales.edit("orders/load", {"datasource": {"name": "chosen", "type": "odps"}})
+    live.lose_state()
+    live.deploy()
+    live.commit({ORDERS: workflow({"load": {"code": "v2"}}, head)})
+    assert set(live.changes()["sales/orders/load"][1]) == {"code"}
+    live.deploy()
+    assert datasource() == "chosen"

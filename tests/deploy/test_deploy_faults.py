@@ -122,3 +122,17 @@ def test_a_half_deleted_object_that_returns_to_git_runs_again(deployed):
     deployed.commit({REPORT: report()})
     deployed.deploy()
     assert deployed.sales.running_names() == ["orders", "report"]
+
+
+@pytest.mark.parametrize(
+    ("head", "action"), [("schedule: 00 00 02 * * ?", "ImportWorkflowDefinition"), ("schedule: manual", "UpdateNode")]
+)
+def test_a_half_deployed_value_that_git_takes_back_is_not_published(live, head, action):
+    live.start({ORDERS: workflow({"load": {}}, head)}).deploy()
+    live.commit({ORDERS: workflow({"load": {"datasource": "mistake"}}, head)})
+    killed_after(live, action)
+    live.commit({ORDERS: workflow({"load": {}}, head)})
+    live.fake.inject("refuse", action=action)
+    live.deploy(status=1)
+    live.deploy()
+    assert "mistake" not in str(live.sales.running("orders/load"))

@@ -1,7 +1,7 @@
 """A standard-mode project, whose dev and prod sides share one draft."""
 
 import pytest
-from live_estate import ORDERS, PROD, REPORT, SALES, orders, report
+from live_estate import ORDERS, PROD, REPORT, SALES, orders, report, workflow
 
 DEV = PROD.replace("prod: {", "dev: {stage: dev, ")
 IN_DEV, IN_PROD = ("--env", "dev"), ("--env", "prod")
@@ -55,3 +55,15 @@ def test_changing_an_environments_stage_deletes_nothing(live):
     live.deploy("--prune")
     assert live.sales.running_names() == ["orders", "report"]
     live.settled()
+
+
+@pytest.mark.parametrize("head", ["schedule: 00 00 02 * * ?", "schedule: manual"])
+def test_a_value_that_only_dev_sets_never_reaches_production(live, head):
+    live.sales.standard = True
+    only_dev = {"environments": {"dev": {"datasource": "sandbox"}}}
+    live.start({ORDERS: workflow({"load": only_dev}, head)}, PROD, DEV)
+    for code in ("v1", "v2"):
+        live.commit({ORDERS: workflow({"load": {"code": code, **only_dev}}, head)})
+        live.deploy(*IN_DEV)
+        assert "sandbox" not in live.deploy(*IN_PROD).stdout
+        assert "sandbox" not in str(live.sales.running("orders/load"))

@@ -44,7 +44,10 @@ def deploy(
     lock_timeout: Annotated[str, typer.Option(metavar="DURATION", help="How long to wait for another deploy.")] = "0s",
     style: live.ResultStyle = live.ResultFormat.text,
 ) -> None:
-    """Save and publish what HEAD changes, upstream first. After any failure, run it again."""
+    """Save and publish what HEAD changes, upstream first.
+
+    After a failure, run it again: it goes on from where it stopped.
+    """
     from lhmc.deploy import deploying
     from lhmc.deploy.plan import Options
     from lhmc.deploy.saved import options_of, read_plan

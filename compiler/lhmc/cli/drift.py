@@ -24,7 +24,10 @@ def drift(
     style: Annotated[Format, typer.Option("--format", case_sensitive=False, help="The output format.")] = Format.text,
     exit_code: common.ExitCode = False,
 ) -> None:
-    """Read every object, and show what others have changed since lhmc deployed it. Writes nothing."""
+    """Show what others have changed on the platform.
+
+    It reads every object, and writes nothing.
+    """
     from lhmc.deploy.plan import Options
     from lhmc.deploy.planning import find_drift
     from lhmc.deploy.presenting import drift_review

@@ -35,7 +35,7 @@ def plan(
     style: Annotated[Format, typer.Option("--format", case_sensitive=False, help="The output format.")] = Format.text,
     exit_code: common.ExitCode = False,
 ) -> None:
-    """Compare git, the last deploy and the platform. Writes nothing there."""
+    """Compare git, the last deploy and the platform."""
     from lhmc.deploy.plan import Options
     from lhmc.deploy.planning import add_console_edits, make_plan
     from lhmc.deploy.presenting import cautions, plan_review

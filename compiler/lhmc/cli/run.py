@@ -32,8 +32,9 @@ def run(
     timeout: Annotated[str, typer.Option(metavar="DURATION", help="How long to wait for the end.")] = "6h",
     style: live.ResultStyle = live.ResultFormat.text,
 ) -> None:
-    """Start a published workflow, wait for it, and print the log of any node that fails.
+    """Start a published workflow by hand, and wait for it.
 
+    The log of a node that fails is printed.
     DataWorks runs manual workflows. DataArts runs any job, but only whole and at once.
     """
     from lhmc.deploy.outcome import run_json, run_text

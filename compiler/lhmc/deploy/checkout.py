@@ -6,10 +6,10 @@ from pathlib import Path
 from lhmc.compile import compile_estate
 from lhmc.deploy.state import State, decode
 from lhmc.model.diagnostic import LhmcError
+from lhmc.model.objects import at_or_under
 from lhmc.review.words import listed
 from lhmc.source.branch import Snapshot, StateBranch
 from lhmc.source.git import Repository
-from lhmc.source.link import at_or_under
 from lhmc.source.tree import WorkTree
 
 

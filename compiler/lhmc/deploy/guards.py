@@ -39,6 +39,9 @@ def refusals(sites: Sequence[Site], steps: Sequence[Step], options: Options, che
 
 
 def _removals(step: Step) -> Iterator[Refusal]:
+    if step.delete and not step.save:
+        yield Refusal(step.item.address, "would be deleted", "--prune")
+        return
     for change in step.changes:
         if change.action == "delete":
             yield Refusal(change.address, "would be deleted", "--prune")

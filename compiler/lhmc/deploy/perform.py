@@ -28,10 +28,14 @@ def intent(step: Step, commit: str) -> Record | None:
         return record
     base = record or Record(commit=commit, published=False)
     # What is to be overwritten does not become lhmc's own, in case the deploy never gets to it.
-    seen = base.seen if step.edits or step.unowned else _storable(item, item.held)
-    pending = _storable(item, as_applied(detached(item.site, wanted(item)))) if item.source else seen or base.pending
+    if not (step.edits or step.unowned):
+        given = _storable(item, step.given)
+        base = replace(base, seen=_storable(item, item.held), applied=given or base.applied)
+    pending = (
+        _storable(item, as_applied(detached(item.site, wanted(item)))) if item.source else base.seen or base.pending
+    )
     ids = base.ids | own_ids(item)
-    return replace(base, commit=commit, published=False, waiting=False, ids=ids, seen=seen, pending=pending)
+    return replace(base, commit=commit, published=False, waiting=False, ids=ids, pending=pending)
 
 
 def perform(step: Step, commit: str, say: Say, *, publishing: bool) -> None:
@@ -49,7 +53,7 @@ def perform(step: Step, commit: str, say: Say, *, publishing: bool) -> None:
         return
     before, unfinished = item.held, item.record
     try:
-        stored = _save(item, unit, say, publishing=publishing) if step.save else before
+        stored = _save(step, unit, say, publishing=publishing) if step.save else before
         item.record = _done(item, commit, stored, published=False)
         if step.publish:
             say("publishing")
@@ -81,11 +85,11 @@ def _require_unchanged(item: Item) -> None:
             raise EditedMeanwhileError("it was changed on the platform after the plan was made", "deploy again")
 
 
-def _save(item: Item, unit: Unit, say: Say, *, publishing: bool) -> Unit:
-    site = item.site
+def _save(step: Step, unit: Unit, say: Say, *, publishing: bool) -> Unit:
+    item, site = step.item, step.item.site
     say("saving")
-    record = item.record
-    applied = tuple(replace(each, id=record.ids.get(each.id, each.id)) for each in record.applied) if record else ()
+    ids = item.record.ids if item.record else {}
+    applied = tuple(replace(each, id=ids.get(each.id, each.id)) for each in step.given)
     stored = site.remote.save(replace(write_of(site, unit, item.live), publishing=publishing, applied=applied), say)
     learn_ids(item, stored)
     unit = tuple(replace(member, id=site.ids[member.address]) for member in unit)

@@ -45,6 +45,8 @@ class Step:
     """The stage already runs what git wants."""
     before: Unit = ()
     after: Unit = ()
+    given: Unit = ()
+    """The values that lhmc has set or may overwrite, as against the server's own. Those that git lacks are cleared."""
     changes: Sequence[Change] = ()
     """From `before` to `after`, as the user is shown them."""
     edits: Sequence[Change] = ()

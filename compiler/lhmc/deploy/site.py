@@ -119,7 +119,7 @@ def pair_with_records(site: Site) -> None:
     by_id = {key: at for at, record in free.items() for key in _ids(record)}
     for item in site.items:
         record = free.get(at := by_id.get(item.top.id, -1))
-        if record and (record.top.name == item.top.name or site.remote.renames):
+        if record and (record.top.name == item.top.name or platform(workspace.platform).renames):
             item.record = free.pop(at)
     by_path = {path(record.top): at for at, record in free.items()}
     for item in site.items:

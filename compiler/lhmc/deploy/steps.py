@@ -12,6 +12,7 @@ from lhmc.deploy.state import as_applied
 from lhmc.deploy.survey import relinks
 from lhmc.deploy.units import differences
 from lhmc.model.objects import Object, Resource
+from lhmc.model.properties import PROPERTIES
 from lhmc.platforms.remote import Unit
 from lhmc.review.change import Change, PropertyChange
 
@@ -28,12 +29,16 @@ def step_for(item: Item, *, publishing: bool) -> Step:
     if not unit:
         return Step(item, delete=bool(live), before=live, changes=differing, edits=edits)
 
-    # This stage still runs what it was last given, whatever the other has put into the draft.
-    before, after = _with_unseen(item, seen if foreign else live, expected, unit)
-    changes = differing if (before, after) == (live, expected) else differences(before, after, site.workspace)
-    unseen = after != expected or (_has_file(unit) and (record is None or bool(record.pending)))
-    save = bool(differing or edits) or unseen or relinks(item)
-    current = record and record.published and not record.pending and not differences(seen, live, site.workspace)
+    untouched = not differences(seen, live, site.workspace)
+    if foreign:
+        # This stage still runs what it was last given, whatever the other has put into the draft.
+        expected = site.remote.as_stored(write_of(site, unit, seen))
+    before, after = _with_unseen(item, seen, seen if foreign else live, expected, unit)
+    changes = differences(before, after, site.workspace) if foreign or after != expected else differing
+    # A value that git leaves unset, or a binary file, can be wrong without being a difference.
+    doubtful = bool(record.pending) if record else _has_file(unit)
+    save = bool(differing or edits) or after != expected or doubtful or (foreign and not untouched) or relinks(item)
+    current = record and record.published and untouched
     running = bool(current) and not save
     publish = publishing and not running
     if not (changes or edits) and (save or publish or record is None):
@@ -47,6 +52,7 @@ def step_for(item: Item, *, publishing: bool) -> Step:
         running=running,
         before=before,
         after=after,
+        given=_given(item, seen, live, unit) if record or foreign else (),
         changes=_attributed(changes, edits, after),
         edits=edits,
         unowned=record is None and bool(live and differing) and not foreign,
@@ -58,12 +64,12 @@ def _has_file(unit: Unit) -> bool:
     return isinstance(unit[0], Resource) and unit[0].file is not None
 
 
-def _with_unseen(item: Item, before: Unit, expected: Unit, unit: Unit) -> tuple[Unit, Unit]:
+def _with_unseen(item: Item, last: Unit, before: Unit, expected: Unit, unit: Unit) -> tuple[Unit, Unit]:
     """Add git's changes that the platform cannot show: a new binary file, or a value given back to the server."""
     if not (item.record and item.record.applied and before):
         return before, expected
     site, applied = item.site, resolved(item, item.record.applied)
-    seen, old, new, asked = (_by_id(each) for each in (item.record.seen, before, expected, unit))
+    seen, old, new, asked = (_by_id(each) for each in (last, before, expected, unit))
     for change in differences(applied, as_applied(item.source), site.workspace):
         same = (change.kind, site.ids.get(change.address, ""))
         if not (change.before and change.after and same in old and same in seen and same in new):
@@ -75,6 +81,21 @@ def _with_unseen(item: Item, before: Unit, expected: Unit, unit: Unit) -> tuple[
                 old[same] = replace(old[same], **{key: None if key == "file" else getattr(change.before, key)})
                 new[same] = replace(new[same], **{key: value})
     return tuple(old.values()), tuple(new.values())
+
+
+def _given(item: Item, last: Unit, live: Unit, unit: Unit) -> Unit:
+    """What was last applied, with whatever has been put into the draft since."""
+    ids, applied = (item.record.ids, resolved(item, item.record.applied)) if item.record else ({}, ())
+    known = _by_id(unit) | {(member.kind, ids.get(member.id, member.id)): member for member in applied}
+    seen, members = _by_id(last), []
+    for key, member in _by_id(live).items():
+        if key in seen and key in known:
+            fields = PROPERTIES.keys() & member.__struct_fields__
+            since = {name: value for name in fields if (value := getattr(member, name)) != getattr(seen[key], name)}
+            members.append(replace(known[key], **since))
+        else:
+            members.append(member)
+    return tuple(members)
 
 
 def _by_id(unit: Unit) -> dict[tuple[str, str], Object]:
@@ -89,7 +110,7 @@ def _reason(item: Item, *, saving: bool) -> str:
         return "saved again, since an upstream has a new id"
     if item.record.waiting:
         return "its publication is waiting for a person"
-    return "saved again" if saving else "saved, but not published"
+    return "saved again, to be sure of the draft" if saving else "saved, but not published"
 
 
 def _attributed(changes: Sequence[Change], edits: Sequence[Change], after: Unit) -> list[Change]:

@@ -81,7 +81,8 @@ class Write(Struct, frozen=True):
     publishing: bool = False
     """Whether `publish` will follow. Only then may saving touch production."""
     applied: Unit = ()
-    """For `save` alone: what lhmc saved last time, with live ids. A value that only this has is to be cleared."""
+    """For `save` alone: the values that lhmc has set or may overwrite, with live ids. One that `unit` lacks is to be
+    cleared. Any other that `as_stored` takes from `live` is to stay, since the plan showed no change to it."""
 
 
 class Pulled(Struct, frozen=True):
@@ -122,8 +123,6 @@ class Remote(Protocol):
     Every wait is bounded. A failure is an LhmcError that has the request id and no secret.
     """
 
-    renames: bool
-    """Whether a top-level object can change its name. Where it cannot, a rename is a replace."""
     has_drafts: bool
     """Whether `save` leaves production as it is."""
     unsettled: Collection[str]
