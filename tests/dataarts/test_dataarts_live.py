@@ -4,7 +4,7 @@ import copy
 
 import pytest
 from dataarts_estates import CRON, DUMMY, NIGHTLY, nodes_of, properties_of, receiver
-from dataarts_exports import CONSOLE_JOB, SCRIPT, kafka_job
+from dataarts_exports import CONSOLE_JOB, SCRIPT, kafka_job, pairs
 
 from fakes.clock import FakeClock
 from fakes.dataarts import FakeDataArts
@@ -186,6 +186,21 @@ def test_a_console_edit_is_drift_and_is_not_overwritten(nightly):
     nightly.edit(JOB, ("retries: 2", "retries: 3"))
     nightly.deploy(status=1)
     assert nightly.fake.writes == []
+
+
+def test_an_update_keeps_the_unknown_fields_of_an_adopted_job(site):
+    site.deploy()
+    site.lhmc.git("branch", "-D", "lhmc-state")
+    job = site.b.jobs["job_test2"]
+    job["useCdmCache"] = True
+    nodes_of(job)["load"]["properties"] += pairs(jobType="existsJob", clusterId="17")
+    site.deploy()
+    site.edit("workspaces/b/workflows/job_test2.yaml", ("clusterName: cdm", "clusterName: other"))
+    site.deploy()
+    job = site.b.jobs["job_test2"]
+    properties = properties_of(nodes_of(job)["load"])
+    assert (job["useCdmCache"], properties["clusterName"], properties["jobType"]) == (True, "other", "existsJob")
+    assert "clusterId" not in properties
 
 
 def test_a_deleted_job_takes_its_own_scripts(nightly):

@@ -1,6 +1,7 @@
 """The live commands' seam, on DataArts. Objects are known by name, and a job is written whole."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cache
 
 from msgspec import Struct, structs
@@ -12,7 +13,7 @@ from lhmc.platforms.dataarts.api.client import Client
 from lhmc.platforms.dataarts.api.factory import RUNNING, Factory
 from lhmc.platforms.dataarts.api.pulling import pull
 from lhmc.platforms.dataarts.api.runs import run_job
-from lhmc.platforms.dataarts.api.stored import with_additions
+from lhmc.platforms.dataarts.api.stored import to_send, with_additions
 from lhmc.platforms.dataarts.api.translation import Translation, is_scheduled, scripts_of
 from lhmc.platforms.dataarts.leftovers import own_copy
 from lhmc.platforms.dataarts.writer import Job, own_script_name, write_job, write_resource
@@ -29,7 +30,6 @@ class _Undo(Struct):
 
 
 class DataArtsRemote:
-    renames = False
     has_drafts = False
     unsettled: Collection[str] = ("scheduling_type",)
     when_not_stored = (
@@ -89,7 +89,9 @@ class DataArtsRemote:
 
     def _save_job(self, workflow: Workflow, write: Write, say: Say) -> Unit | None:
         name = workflow.name
-        job = write_job(workflow, write.workspace, write.estate)
+        sent = to_send(write.unit, write.live or (), write.applied)
+        assert isinstance(sent[0], Workflow)
+        job = write_job(sent[0], replace(write.workspace, objects={each.address: each for each in sent}), write.estate)
         undo = self._undo[name] = _Undo()
         self._listed_status.pop(name, None)
         self._save_scripts(job, workflow, write.live or (), undo, say)

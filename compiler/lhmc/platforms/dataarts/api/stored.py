@@ -30,13 +30,57 @@ def with_additions(wanted: Sequence[Object], live: Sequence[Object]) -> tuple[Ob
     return tuple(_fill(member, by_name.get((member.kind, member.name), member)) for member in wanted)
 
 
+def to_send(wanted: Sequence[Object], live: Sequence[Object], applied: Sequence[Object]) -> list[Object]:
+    """`wanted`, with the additions that a plan shows as no change: a job is written whole, and would lose them.
+
+    What `applied` has is lhmc's own, and goes if `wanted` lacks it.
+    """
+    there, before = ({(each.kind, each.name): each for each in unit} for unit in (live, applied))
+    keys = [(member.kind, member.name) for member in wanted]
+    return [_keep(member, there.get(key), before.get(key, member)) for member, key in zip(wanted, keys, strict=True)]
+
+
+def _keep(wanted: Object, live: Object | None, applied: Object) -> Object:
+    if live is None or getattr(wanted, "type", None) != getattr(live, "type", None):
+        return wanted
+    added = _without(_added(live), applied.dataarts)
+    kept: dict[str, Any] = {}
+    if isinstance(wanted, Workflow) and isinstance(live, Workflow):
+        kept["owner"] = wanted.owner or (None if applied.owner else live.owner)
+        # They may be the real names of the old topic or connection.
+        if wanted.schedule != live.schedule:
+            take(added, "schedule.event")
+        if not (wanted.schedule and wanted.schedule.cron):
+            take(added, "schedule.cron")
+        take(added, "schedule.cron.dependJobs")
+    elif isinstance(wanted, Node) and isinstance(live, Node) and isinstance(applied, Node):
+        # An id is worked out from a name, and would go on pointing at the old one.
+        properties = {
+            name: value
+            for name, value in live.properties.items()
+            if value and _is_added(wanted, name, value) and name not in applied.properties
+            if not name.endswith("Id") and name not in ("scriptVersion", "statementOrScript")
+        }
+        kept["properties"] = properties | wanted.properties
+        added["properties"] = [
+            each for each in added.get("properties", ()) if each["name"] in kept["properties"]
+        ] or None
+    return structs.replace(wanted, dataarts=_overlay(added, wanted.dataarts), **kept)
+
+
+def _without(document: Document, other: Document) -> Document:
+    rest = {key: value for key, value in document.items() if key not in other}
+    for key in document.keys() & other.keys():
+        if isinstance(document[key], dict) and isinstance(other[key], dict):
+            rest[key] = _without(document[key], other[key])
+    return rest
+
+
 def _fill(wanted: Object, live: Object) -> Object:
-    ours, added = deepcopy(wanted.dataarts), deepcopy(live.dataarts)
+    ours = deepcopy(wanted.dataarts)
     for path in _ONLY_SENT:
         take(ours, path)
-    for path in _MANAGED:
-        take(added, path)
-    filled: dict[str, Any] = {"dataarts": _overlay(added, ours)}
+    filled: dict[str, Any] = {"dataarts": _overlay(_added(live), ours)}
     if isinstance(wanted, Workflow) and isinstance(live, Workflow):
         filled["owner"] = wanted.owner or live.owner
         if wanted.priority is None and not live.priority:
@@ -48,6 +92,13 @@ def _fill(wanted: Object, live: Object) -> Object:
         properties = {name: value for name, value in live.properties.items() if _is_added(wanted, name, value)}
         filled["properties"] = dict(sorted((properties | wanted.properties).items()))
     return structs.replace(wanted, **filled)
+
+
+def _added(live: Object) -> Document:
+    added = deepcopy(live.dataarts)
+    for path in _MANAGED:
+        take(added, path)
+    return added
 
 
 def _is_added(node: Node, name: str, value: str) -> bool:
