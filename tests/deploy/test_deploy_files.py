@@ -101,3 +101,13 @@ def test_a_damaged_or_newer_state_is_never_taken_for_none(live):
         assert f"{LEDGER} on the branch lhmc-state is damaged" in live.refused()
     put_state(live, b'{"format": 2}')
     assert "upgrade lhmc" in live.refused()
+
+
+def test_a_large_state_is_kept_in_parts(live, monkeypatch):
+    monkeypatch.setattr("lhmc.deploy.state.PART_BYTES", 100)
+    live.start().deploy()
+    assert live.git("ls-tree", "--name-only", "lhmc-state").split() == ["dataworks-10002-prod+2.json", LEDGER]
+    assert live.results() == {}
+    live.commit({REPORT: None})
+    live.deploy("--prune")
+    assert live.git("ls-tree", "--name-only", "lhmc-state") == LEDGER

@@ -76,7 +76,7 @@ def _steps(plan: Plan) -> tuple[SavedStep, ...]:
     return tuple(
         SavedStep(
             step.item.address,
-            Target.of(step.item.site.workspace).file.removesuffix(".json"),
+            Target.of(step.item.site.workspace).name,
             step.action,
             _digest(as_applied(step.item.source)),
             _digest(step.item.live or ()),

@@ -89,7 +89,7 @@ def open_sites(estate: Estate, environment: str, state: State, session: Session)
         target = Target.of(workspace)
         _require_own_place(workspace, estate)
         ledgers = [ledger for ledger in state.ledgers if ledger.target.same_place(target)]
-        ledger = min(ledgers, key=lambda each: each.target.file != target.file, default=None)
+        ledger = min(ledgers, key=lambda each: each.target.name != target.name, default=None)
         sites.append(Site(workspace, estate, session, ledger, _siblings(target, ledger, state)))
     for ledger in left_behind(estate, state):
         target = ledger.target

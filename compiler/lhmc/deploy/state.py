@@ -17,6 +17,8 @@ from lhmc.platforms.remote import Unit
 
 FORMAT = 1
 LOCK_FILE = "lock.json"
+PART_BYTES = 8 * 2**20
+"""A larger ledger goes on in NAME+2.json and so on, since git hosts refuse very large files."""
 _KINDS: dict[str, type[Object]] = {each.kind: each for each in (Workflow, Node, Resource, Function)}
 
 
@@ -67,10 +69,10 @@ class Target(Struct, frozen=True):
         return self.may_share_objects(other) and (ours.stage, ours.workspace_id) == (theirs.stage, theirs.workspace_id)
 
     @property
-    def file(self) -> str:
+    def name(self) -> str:
         place = self.environment
         parts = (self.platform, place.region, place.project_id, place.workspace_id, place.stage)
-        return quote("-".join(part for part in parts if part), safe="") + ".json"
+        return quote("-".join(part for part in parts if part), safe="")
 
 
 class Ledger(Struct, frozen=True, omit_defaults=True):
@@ -108,24 +110,33 @@ def plain_unit(unit: Unit) -> list[dict[str, Any]]:
 
 
 def encode(state: State) -> dict[str, bytes]:
-    files = {ledger.target.file: _json(_plain_ledger(ledger)) for ledger in state.ledgers}
+    files = {
+        f"{ledger.target.name}{f'+{number}' if number > 1 else ''}.json": _json(part)
+        for ledger in state.ledgers
+        for number, part in enumerate(_parts(ledger), 1)
+    }
     return files | ({LOCK_FILE: _json(msgspec.to_builtins(state.lease))} if state.lease else {})
 
 
 def decode(files: Mapping[str, bytes]) -> State:
-    ledgers, lease = [], None
+    ledgers: dict[str, Ledger] = {}
+    lease = None
     for name, data in sorted(files.items()):
         try:
             if name == LOCK_FILE:
                 lease = msgspec.convert(versioned(name, data), Lease)
             elif name.endswith(".json"):
-                ledgers.append(_ledger(versioned(name, data)))
+                part = _ledger(versioned(name, data))
+                known = ledgers.get(part.target.name, Ledger(part.target))
+                ledgers[part.target.name] = Ledger(
+                    part.target, known.objects + part.objects, known.deleted | part.deleted
+                )
         except (msgspec.MsgspecError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise LhmcError(
                 f"{name} on the branch lhmc-state is damaged: {error}",
                 "revert the commit that damaged it, or delete the file: the next deploy adopts the objects again",
             ) from None
-    return State(tuple(ledgers), lease)
+    return State(tuple(ledgers.values()), lease)
 
 
 def versioned(name: str, data: bytes) -> dict[str, Any]:
@@ -141,13 +152,18 @@ def versioned(name: str, data: bytes) -> dict[str, Any]:
 _UNITS = ("applied", "seen", "pending")
 
 
-def _plain_ledger(ledger: Ledger) -> dict[str, Any]:
-    records = [
-        msgspec.to_builtins(replace(record, applied=(), seen=(), pending=()))
-        | _with_values({key: plain_unit(getattr(record, key)) for key in _UNITS})
-        for record in sorted(ledger.objects, key=lambda record: record.top.address)
-    ]
-    return {"target": msgspec.to_builtins(ledger.target), "objects": records, "deleted": ledger.deleted}
+def _parts(ledger: Ledger) -> list[dict[str, Any]]:
+    target, size = msgspec.to_builtins(ledger.target), 0
+    parts = [{"target": target, "deleted": ledger.deleted, "objects": []}]
+    for record in sorted(ledger.objects, key=lambda record: record.top.address):
+        if size > PART_BYTES:
+            parts.append({"target": target, "objects": []})
+            size = 0
+        plain = msgspec.to_builtins(replace(record, applied=(), seen=(), pending=()))
+        plain |= _with_values({key: plain_unit(getattr(record, key)) for key in _UNITS})
+        parts[-1]["objects"].append(plain)
+        size += len(msgspec.json.encode(plain))
+    return parts
 
 
 def _ledger(document: dict[str, Any]) -> Ledger:
