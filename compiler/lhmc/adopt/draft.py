@@ -1,8 +1,9 @@
 """The estate as an import has left it so far. Each step is compiled, so the next one sees its real effect."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from lhmc.compile import Compiled, compile_estate
+from lhmc.editing.assignments import Assignment, assign
 from lhmc.editing.rewrite import Rewrite
 from lhmc.model.estate import Workspace
 from lhmc.source.settings import Settings
@@ -25,6 +26,14 @@ class Draft:
             self.moved |= rewrite.moved
             self.notes += rewrite.notes
             self.now = compile_estate(Overlay(self.before.tree, dict(self.files)), self.now, files)
+
+    def assign(self, assignments: Iterable[Assignment], new: Mapping[str, bytes | None] = {}) -> None:
+        rewrite = Rewrite(self.now)
+        assign(rewrite, assignments)
+        self.apply(rewrite, new)
+
+    def put(self, files: Mapping[str, bytes | None]) -> None:
+        self.apply(Rewrite(self.now), files)
 
     def settings(self, workspace: Workspace) -> Settings:
         """The workspace's own file, as read for its environment."""

@@ -74,7 +74,7 @@ def _create(draft: Draft, export: Workspace, environment: str | None, project: s
     data: dict[str, Any] = {"format": 1, "platform": export.platform}
     if (name, block) != ("default", {"project": export.name}):
         data["environments"] = {name: literal(block)}
-    draft.apply(Rewrite(draft.now), {f"workspaces/{export.name}/workspace.yaml": emit(data).encode()})
+    draft.put({f"workspaces/{export.name}/workspace.yaml": emit(data).encode()})
 
 
 def add_settings(draft: Draft, wanted: Workspace, learnt: Mapping[str, Any]) -> None:

@@ -20,6 +20,9 @@ _ROUNDS = 2
 def adopt(draft: Draft, incoming: Incoming) -> None:
     export, home = incoming.export, incoming.home
     draft.notes += export.notes
+    if incoming.project != (project := home.environment.project):
+        rule = f"its outputs become {project}'s, and its ids are kept for {incoming.project} alone"
+        draft.notes.append(f'the export is from the project "{incoming.project}": {rule}')
     follow_renames(draft, incoming)
     wanted = arrived(export.workspace, draft.workspace(home), draft.now.estate, incoming.live_ids or {})
     wanted = members.without_disabled(draft, wanted)

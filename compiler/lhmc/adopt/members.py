@@ -13,9 +13,8 @@ from lhmc.editing.literal import literal
 from lhmc.editing.rewrite import Rewrite
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Workspace
-from lhmc.model.objects import Object
+from lhmc.model.objects import Object, at_or_under
 from lhmc.review.words import listed
-from lhmc.source.link import at_or_under
 from lhmc.source.yaml.edits import Delete, Set
 
 
@@ -51,8 +50,13 @@ def remove_absent(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
 
 def add_new(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
     present = draft.workspace(wanted).objects
+    empty = [
+        each.address for each in wanted.top_level if each.kind == "workflow" and each.address not in wanted.members
+    ]
+    if empty and incoming.live_ids is None:
+        draft.notes.append(f"the export has no nodes for {listed(empty)}: import any that exist before you deploy")
     blocks = blocks_for(draft, incoming, wanted)
-    rewrite = Rewrite(draft.now)
+    rewrite, unsure = Rewrite(draft.now), set()
     for address, member in wanted.objects.items():
         if address in present:
             continue
@@ -65,7 +69,11 @@ def add_new(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
                 message = f'no file was changed, because the new "{address}" is in a loop that `expand` makes'
                 raise LhmcError(message, f"add it to {file} by hand, or write that loop out")
             rewrite.add(file, Set((*path, "nodes", literal(member.name)), blocks.block(member, file)))
+            if "dependencies" in wanted.top(member).partial:
+                unsure.add(present[wanted.top(member).address].ref)
     draft.apply(rewrite, blocks.files)
+    # A new node's edges are unknown, so its workflow is no longer whole.
+    draft.assign(Assignment(ref, ("partial",), ["dependencies"]) for ref in sorted(unsure))
 
 
 def blocks_for(draft: Draft, incoming: Incoming, wanted: Workspace) -> Blocks:
@@ -83,7 +91,7 @@ def remove_unused_scripts(draft: Draft, name: str) -> None:
     documents = (now.parsed[file].document for (file, _), unit in now.units.items() if unit.disabled)
     dormant = "\n".join(document.text for document in documents if document)
     own = (path for path in sorted(unused) if path.startswith(f"workspaces/{name}/"))
-    draft.apply(Rewrite(draft.now), {path: None for path in own if path.rpartition("/")[2] not in dormant})
+    draft.put({path: None for path in own if path.rpartition("/")[2] not in dormant})
 
 
 def _absent(home: Workspace, incoming: Incoming, wanted: Workspace) -> Iterator[Object]:
@@ -93,8 +101,9 @@ def _absent(home: Workspace, incoming: Incoming, wanted: Workspace) -> Iterator[
         theirs = wanted.objects.get(address)
         if theirs is not None and theirs.kind == member.kind:
             continue
-        # A report lists nodes, but a row can be deleted from it without deleting the node.
-        told = member.parent in wanted.objects and member.parent not in incoming.export.seen
+        # A row can be deleted from a report, and FlowSpec 2.0 has a workflow's nodes in files of their own.
+        listing = wanted.objects if incoming.live_ids is not None else wanted.members
+        told = member.parent in listing and member.parent not in incoming.export.seen
         if (theirs is not None or told or address in pruned) and not at_or_under(address, gone):
             gone.add(address)
             yield member

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from lhmc.adopt.draft import Draft
 from lhmc.adopt.incoming import Incoming
 from lhmc.model.estate import Workspace
-from lhmc.model.objects import Object
+from lhmc.model.objects import Object, Ref, Schedule
 from lhmc.model.properties import PROPERTIES
 from lhmc.review.difference import differences
 
@@ -20,17 +20,24 @@ class Mismatch(Struct, frozen=True):
     theirs: Object
     """With git's values for what the export does not tell."""
     keys: tuple[str, ...]
+    dangling: frozenset[str]
+    """Those of the keys that name something which is gone. The model does not show such a link."""
 
 
 def mismatches(draft: Draft, incoming: Incoming, wanted: Workspace) -> list[Mismatch]:
     """A value is no mismatch where the platform would turn git's into it anyway, as it does a DI job's JSON."""
     home, origins = draft.workspace(wanted), draft.now.origins
+    unresolved: dict[Ref, set[str]] = {}
+    for problem in draft.now.loaded.links.problems:
+        unresolved.setdefault(problem.subject.ref, set()).add(str(problem.path[0]))
     found = []
     for address, member in wanted.objects.items():
         if ours := home.objects.get(address):
             theirs = _completed(member, ours, incoming.export.seen.get(address))
-            if keys := [key for key in _differing(ours, theirs, home) if not origins.is_broken(ours, key)]:
-                found.append(Mismatch(ours, theirs, tuple(keys)))
+            keys = [key for key in _differing(ours, theirs, home) if not origins.is_broken(ours, key)]
+            dangling = frozenset(() if "dependencies" in member.partial else unresolved.get(ours.ref, ()))
+            if keys or dangling:
+                found.append(Mismatch(ours, theirs, (*keys, *sorted(dangling.difference(keys))), dangling))
     if not found:
         return []
     tops = {top.address: top for top in (home.top(each.ours) for each in found)}
@@ -38,7 +45,7 @@ def mismatches(draft: Draft, incoming: Incoming, wanted: Workspace) -> list[Mism
     real = []
     for each in found:
         again = _differing(echoes.get(each.ours.address, each.ours), each.theirs, home)
-        if keys := [key for key in each.keys if key in again]:
+        if keys := [key for key in each.keys if key in again or key in each.dangling]:
             real.append(structs.replace(each, keys=tuple(keys)))
     return real
 
@@ -60,8 +67,15 @@ def _completed(theirs: Object, ours: Object, seen: frozenset[str] | None) -> Obj
         value = getattr(theirs, key)
         if part and fields[key] is not None:
             value = structs.replace(fields[key], **{part: getattr(value or type(fields[key])(), part)})
-        elif key == "schedule" and value and value.cron and fields[key] and fields[key].cron:
-            value = structs.replace(fields[key], cron=value.cron)  # a report does not show the validity period
+        elif key == "schedule" and value and fields[key]:
+            value = _reported(value, fields[key])
         fields[key] = value
     fields["partial"] = tuple(word for word in theirs.partial if word in ours.partial)
     return structs.replace(theirs, **fields)
+
+
+def _reported(theirs: Schedule, ours: Schedule) -> Schedule:
+    """A report shows a cron or none. It shows neither a validity period nor an event."""
+    if theirs.cron:
+        return structs.replace(ours, cron=theirs.cron) if ours.cron else theirs
+    return ours if ours.event else theirs

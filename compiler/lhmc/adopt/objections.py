@@ -4,8 +4,7 @@ from msgspec import structs
 
 from lhmc.adopt.draft import Draft
 from lhmc.checks.secrets import PLAIN_SECRET
-from lhmc.editing.assignments import Assignment, assign
-from lhmc.editing.rewrite import Rewrite
+from lhmc.editing.assignments import Assignment
 from lhmc.model.diagnostic import Diagnostic, LhmcError
 from lhmc.model.estate import Workspace
 from lhmc.review.words import listed
@@ -15,19 +14,13 @@ REASON = "the platform had it so when it was imported"
 
 def record_ignores(draft: Draft, wanted: Workspace) -> None:
     """Warnings stop nothing, and stay in sight."""
-    environment, present = wanted.environment.name, draft.workspace(wanted).objects
-    found = [(each.rule, each.subject.ref) for each in draft.now.problems]
-    found += [(each.rule, (each.environment, each.address)) for each in draft.now.loaded.diagnostics]
     ignored = {
-        (ref, rule.name): None
-        for rule, ref in found
-        if rule.severity == "error" and rule.ignorable and rule is not PLAIN_SECRET
-        if ref[0] == environment and ref[1] in wanted.objects and rule.name not in present[ref[1]].ignore
+        (subject.ref, rule.name): None
+        for rule, subject in ((each.rule, each.subject) for each in draft.now.problems)
+        if rule.severity == "error" and rule.ignorable and rule is not PLAIN_SECRET and rule.name not in subject.ignore
+        if subject.environment == wanted.environment.name and subject.address in wanted.objects
     }
-    if ignored:
-        rewrite = Rewrite(draft.now)
-        assign(rewrite, [Assignment(ref, ("ignore", rule), REASON, "shared") for ref, rule in ignored])
-        draft.apply(rewrite)
+    draft.assign(Assignment(ref, ("ignore", rule), REASON, "shared") for ref, rule in ignored)
     for rule in sorted({rule for _, rule in ignored}):
         draft.notes.append(f"recorded `ignore: {rule}` on {listed([ref[1] for ref, each in ignored if each == rule])}")
 

@@ -27,6 +27,7 @@ class Choice:
     """A pattern selects what git has, as everywhere, and also what only the platform has."""
 
     def __init__(self, estate: Estate, environment: str, patterns: Sequence[str]) -> None:
+        self._all = estate.within(environment)
         self.in_git: set[str] = set()
         for pattern in patterns:
             with suppress(LhmcError):
@@ -40,21 +41,23 @@ class Choice:
         tops += [parts[:2] for parts in globs if len(parts) > 2 and "**" not in parts[:2]]
         self._tops = [matcher("/".join(parts)) for parts in tops]
 
-    def reaches(self, workspace: Workspace) -> bool:
-        named = any(matches(workspace.name) for matches in self._workspaces)
-        return named or not self.in_git.isdisjoint(workspace.objects)
+    def workspaces(self, name: str | None) -> list[Workspace]:
+        found = [
+            each
+            for each in self._all
+            if name in (None, each.name)
+            if any(matches(each.name) for matches in self._workspaces) or not self.in_git.isdisjoint(each.objects)
+        ]
+        if not found:
+            hint = f"there are {', '.join(each.name for each in self._all)}; a new one needs a workspace.yaml"
+            raise LhmcError("no workspace is selected", hint)
+        return found
 
     def has(self, address: str) -> bool:
         return address in self.in_git or any(matches(address) for matches in self._tops)
 
 
-class Pull(Struct, frozen=True):
-    incoming: Incoming
-    unpublished: Sequence[str]
-    only_in_git: Sequence[str]
-
-
-def pull(remote: Remote, home: Workspace, choice: Choice, deployed: Deployed, *, prune: bool) -> Pull:
+def pull(remote: Remote, home: Workspace, choice: Choice, deployed: Deployed, *, prune: bool) -> Incoming:
     chosen = {deployed.ids.get(top.id, top.id): top.address for top in home.top_level if choice.has(top.address)}
     listed: dict[str, str] = {}
 
@@ -72,8 +75,13 @@ def pull(remote: Remote, home: Workspace, choice: Choice, deployed: Deployed, *,
     # By the listing, since an object that could not be read is not one that was deleted.
     there = set(listed.values())
     absent = [address for id_, address in chosen.items() if id_ not in listed and address not in there]
-    incoming = Incoming(pulled.export, home, home.environment.project, echo, deployed.ids, absent if prune else ())
-    return Pull(incoming, pulled.unpublished, () if prune else absent)
+    notes = list(pulled.export.notes)
+    if pulled.unpublished:
+        notes.append(f"drafts that are not what production runs: {', '.join(pulled.unpublished)}")
+    if absent and not prune:
+        notes.append(f"not on the platform, and kept (--prune deletes them): {', '.join(absent)}")
+    export = structs.replace(pulled.export, notes=notes)
+    return Incoming(export, home, home.environment.project, echo, deployed.ids, absent if prune else ())
 
 
 def _stored(

@@ -2,7 +2,9 @@
 
 from lhmc.adopt.draft import Draft
 from lhmc.adopt.incoming import Incoming
+from lhmc.editing.assignments import Assignment
 from lhmc.editing.destination import Move
+from lhmc.editing.literal import literal
 from lhmc.editing.move import move
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.objects import address_in
@@ -15,8 +17,23 @@ def follow_renames(draft: Draft, incoming: Incoming) -> None:
     try:
         draft.apply(move(draft.now, moves))
     except LhmcError:
-        # A node that `expand` makes from a variable has no name to change. It is taken out, and added anew.
-        draft.apply(move(draft.now, [each for each in moves if each.folder is not None]))
+        # What is inside goes first, while its workflow still has the old address.
+        for each in reversed(moves):
+            _move_alone(draft, incoming, each)
+
+
+def _move_alone(draft: Draft, incoming: Incoming, asked: Move) -> None:
+    new = f"{asked.old.rpartition('/')[0]}/{asked.new.rpartition('/')[2]}"
+    try:
+        draft.apply(move(draft.now, [Move(asked.old, new, asked.folder)]))
+    except LhmcError:
+        # A node that `expand` makes from a variable has no name to change: it is taken out, and added anew.
+        if asked.folder is None:
+            return
+        if new != asked.old:
+            raise
+        # The folder has a file whose name differs only in case, so this one stays where it is.
+        draft.assign([Assignment((incoming.home.environment.name, new), ("folder",), literal(asked.folder))])
 
 
 def _moves(incoming: Incoming) -> list[Move]:

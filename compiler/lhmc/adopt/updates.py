@@ -1,22 +1,22 @@
 """New values for objects that git has. Of a mapping or list, the parts that are unchanged stay as they are written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lhmc.adopt.draft import Draft
 from lhmc.adopt.incoming import Incoming
 from lhmc.adopt.mismatch import Mismatch
 from lhmc.adopt.spelling import Spelling
-from lhmc.editing.assignments import Assignment, assign
+from lhmc.editing.assignments import Assignment, Reach
 from lhmc.editing.keys import Key
 from lhmc.editing.literal import literal
 from lhmc.editing.parts import changed_parts
-from lhmc.editing.rewrite import Rewrite
-from lhmc.editing.written import written
+from lhmc.editing.written import giver, written
 from lhmc.model import values
 from lhmc.model.estate import Workspace
 from lhmc.model.objects import Dependency, Task, derive_id
 from lhmc.model.properties import PROPERTIES
+from lhmc.source.origin import Layer
 from lhmc.source.templates import holds_template
 
 CONTENT = ("code", "file")
@@ -27,21 +27,11 @@ def update_values(draft: Draft, wanted: Workspace, found: list[Mismatch]) -> Non
     spelling = Spelling(wanted, draft.now.estate)
     assignments = []
     for each in found:
-        keys = [key for key in each.keys if key not in CONTENT]
-        old, new = spelling.data(each.ours, keys), spelling.data(each.theirs, keys)
-        for key in keys:
-            text = written(draft.now.origins.of(each.ours).layers, (key,))
-            kind = PROPERTIES[key].value
-            if new[key] and isinstance(text, list) and kind is values.DEPENDENCIES:
-                parts: Any = [((key,), _dependencies(draft, spelling, each, text))]
-            elif new[key] and isinstance(text, list) and kind is values.NAMES:
-                parts = [((key,), _names(spelling, text, old[key] or [], new[key]))]
-            elif kind is values.SCHEDULE:
-                parts = _schedule(text, old[key], new[key])
-            else:
-                parts = changed_parts((key,), text, old[key], new[key])
-            assignments += [Assignment(each.ours.ref, path, value) for path, value in parts]
-    _assign(draft, assignments)
+        layers = draft.now.origins.of(each.ours).layers
+        for key in (key for key in each.keys if key not in CONTENT):
+            for path, value in _changes(draft, spelling, each, key):
+                assignments.append(Assignment(each.ours.ref, path, value, _reach(layers, path, value)))
+    draft.assign(assignments)
 
 
 def keep_ids(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
@@ -53,13 +43,27 @@ def keep_ids(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
             for address, each in wanted.objects.items()
             if address in ours and ours[address].id != each.id != derive_id(project, address)
         ]
-        _assign(draft, assignments)
+        draft.assign(assignments)
 
 
-def _assign(draft: Draft, assignments: list[Assignment]) -> None:
-    rewrite = Rewrite(draft.now)
-    assign(rewrite, assignments)
-    draft.apply(rewrite)
+def _changes(draft: Draft, spelling: Spelling, mismatch: Mismatch, key: str) -> Iterable[tuple[Key, Any]]:
+    text, kind = written(draft.now.origins.of(mismatch.ours).layers, (key,)), PROPERTIES[key].value
+    old, new = (spelling.data(side, [key])[key] for side in (mismatch.ours, mismatch.theirs))
+    if new and isinstance(text, list) and kind is values.DEPENDENCIES:
+        return [((key,), _dependencies(draft, spelling, mismatch, text))]
+    if new and isinstance(text, list) and kind is values.NAMES:
+        return [((key,), _names(spelling, text, old or [], new))]
+    if key in mismatch.dangling:
+        return [((key,), new)]
+    return _schedule(text, old, new) if kind is values.SCHEDULE else changed_parts((key,), text, old, new)
+
+
+def _reach(layers: tuple[Layer, ...], key: Key, value: Any) -> Reach:
+    """A list that keeps all its templates is as right for the other environments as it was."""
+    layer, text = giver(layers, key), written(layers, key)
+    if layer is None or layer.in_environment or not (isinstance(text, list) and isinstance(value, list)):
+        return "auto"
+    return "shared" if all(each in value for each in text if holds_template(each)) else "auto"
 
 
 def _schedule(text: Any, old: Any, new: Any) -> Iterator[tuple[Key, Any]]:

@@ -55,12 +55,7 @@ def pull(
         require_readable(draft.before, name)
     environment = common.one_environment(estate, env)
     choice = pulling.Choice(estate, environment, patterns or ())
-    homes = [each for each in estate.within(environment) if choice.reaches(each) and workspace in (None, each.name)]
-    if not homes:
-        names = ", ".join(each.name for each in estate.within(environment))
-        raise LhmcError(
-            f"no workspace of {environment} is selected", f"it has {names}; a new one needs a workspace.yaml"
-        )
+    homes = choice.workspaces(workspace)
     for home in homes:
         require_readable(draft.before, home.name)
     with live.session() as session, common.progress("pulling"):
@@ -70,15 +65,11 @@ def pull(
             pulling.pull(remote, home, choice, _deployed(state, home), prune=prune)
             for remote, home in zip(remotes, homes, strict=True)
         ]
-    if patterns and not choice.in_git and not any(each.incoming.export.workspace.objects for each in pulls):
+    if patterns and not choice.in_git and not any(each.export.workspace.objects for each in pulls):
         raise LhmcError(f"nothing matches {listed(patterns)}, in git or on the platform")
     with common.progress("importing"):
         for each in pulls:
-            adopt(draft, each.incoming)
-    if drafts := [address for each in pulls for address in each.unpublished]:
-        draft.notes.append(f"drafts that are not what production runs: {', '.join(drafts)}")
-    if kept := [address for each in pulls for address in each.only_in_git]:
-        draft.notes.append(f"not on the platform, and kept (--prune deletes them): {', '.join(kept)}")
+            adopt(draft, each)
     adopting.finish(root, draft, with_secrets=with_secrets, dry_run=dry_run, form=form)
 
 

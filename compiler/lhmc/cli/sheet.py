@@ -23,9 +23,9 @@ Examples:
 """
 )
 def export(file: File, env: common.Env = None, patterns: common.Select = None, where: common.Where = None) -> None:
-    """Write workflows and nodes to a sheet, with the columns of LHM's report.
+    """Write workflows and nodes to a sheet.
 
-    There is a row for each environment. The blue cells can be edited.
+    It has the columns of LHM's report, and a row for each environment. The blue cells can be edited.
     """
     from lhmc.editing.sheet_export import check_format, sheet_bytes
     from lhmc.files import write_all

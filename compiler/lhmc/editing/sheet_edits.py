@@ -41,6 +41,7 @@ class SheetEdits:
         self._by_id: dict[str, list[Task]] = {}
         self._by_address: dict[str, list[Task]] = {}
         self._gone: list[str] = []
+        self._remarks: list[str] = []
         for task in (task for workspace in estate.workspaces for task in workspace.tasks):
             self._by_id.setdefault(task.id, []).append(task)
             self._by_address.setdefault(task.address, []).append(task)
@@ -51,6 +52,8 @@ class SheetEdits:
             for row in table.rows:
                 with self._collecting():
                     self._read_row(table, row, names)
+        if self._remarks:
+            self.notes.append(f"taken for a remark, and not read: {listed(self._remarks)}")
         if self._gone:
             self.notes.append(f"no longer in git, and not edited: {listed(self._gone)}")
 
@@ -80,14 +83,15 @@ class SheetEdits:
                 self.faults.append(error)
 
     def _read_orphan(self, table: Table, row: int, names: list[str], stamp: str) -> None:
-        """A row with neither a stamp nor a value is somebody's remark."""
         label = table.text(row, "address") or table.text(row, "id")
         if stamp:
             if edited := [name for name in names if not was(stamp, name, table.text(row, name))]:
                 message = f'{table.place(row, edited[0])}: conflict: it was edited, and git no longer has "{label}"'
                 raise LhmcError(message, "remove the row")
             self._gone.append(label)
-        elif any(table.text(row, name) for name in names):
+        elif not (label and any(table.text(row, name) for name in names)):
+            self._remarks.append(table.place(row, ""))
+        else:
             message = f'{table.place(row, "")}: there is no workflow or node "{label}"'
             raise LhmcError(message, "a sheet changes what exists: write a new one in YAML")
 

@@ -1,0 +1,95 @@
+import pytest
+from exports import changed_lines, files
+
+from deploy.live_estate import ORDERS, REPORT, SALES, Live, console_workflow, orders
+from fakes.clock import FakeClock
+from fakes.dataworks import FakeDataWorks
+from lhmc.platforms.pacing import Clock
+
+
+@pytest.fixture
+def live(lhmc, monkeypatch):
+    clock = FakeClock()
+    monkeypatch.setattr("lhmc.cli.live.CLOCK", Clock(clock.now, clock.sleep))
+    with FakeDataWorks() as fake:
+        fake.add_project(10002, "sales")
+        for name, value in fake.variables.items():
+            monkeypatch.setenv(name, value)
+        yield Live(lhmc, fake)
+
+
+@pytest.fixture
+def deployed(live):
+    live.start().deploy()
+    return live
+
+
+def pull(site, *options, status=0):
+    site.fake.calls.clear()
+    state = site.state_commit()
+    result = site.lhmc("pull", *options, status=status)
+    assert (site.fake.writes, site.state_commit()) == ([], state)
+    return result
+
+
+def assert_plan_changes_no_property(site):
+    site.commit()
+    assert [each for each in site.report("plan")["changes"] if each["properties"]] == []
+
+
+@pytest.mark.parametrize("with_state", [True, False])
+def test_what_the_server_filled_in_changes_no_file(deployed, with_state):
+    if not with_state:
+        deployed.lose_state()
+    assert "API call" in pull(deployed).stderr
+    assert changed_lines(deployed.lhmc) == []
+
+
+def test_a_live_workspace_becomes_yaml(live):
+    live.start({}).sales.create(console_workflow("made", code="select '{{ x }}';"), publish=True)
+    assert "imported 1 workflow, 1 node" in pull(live).stdout
+    assert live.lhmc.read(f"{SALES}/workflows/made/only.sql") == "select '{{ x }}';"
+    assert_plan_changes_no_property(live)
+
+
+def test_console_edits_arrive_and_drafts_are_named(deployed):
+    deployed.sales.edit("orders/load", {"recurrence": "Pause", "owner": "42"})
+    deployed.sales.edit("report/total", {"script": {"content": "select 2;"}}, publish=True)
+    assert "drafts that are not what production runs: sales/orders\n" in pull(deployed).stderr
+    [load, total] = [line for line in changed_lines(deployed.lhmc) if line[0] == "+"]
+    assert ("PAUSE" in load, '"42"' in load, "select 2;" in total) == (True, True, True)
+    assert_plan_changes_no_property(deployed)
+
+
+def test_a_selection_brings_whole_workflows_and_no_others(deployed):
+    deployed.sales.edit("orders/load", {"recurrence": "Pause"})
+    deployed.sales.create(console_workflow("made", upstream=deployed.sales.draft("orders/load")["id"]))
+    before = deployed.lhmc.read(ORDERS)
+    pull(deployed, "-s", "sales/made/only", "-s", "sales/report")
+    assert "depends_on: [/orders/load]" in deployed.lhmc.read(f"{SALES}/workflows/made.yaml")
+    assert deployed.lhmc.read(ORDERS) == before
+    pull(deployed, "-s", "sales/orders/extract")
+    assert "PAUSE" in deployed.lhmc.read(ORDERS)
+    assert "nothing matches" in pull(deployed, "-s", "sales/absent", status=1).stderr
+
+
+def test_a_rename_in_the_console_is_followed(deployed):
+    deployed.sales.edit("orders", {"name": "nightly", "script": {"path": "nightly"}}, publish=True)
+    pull(deployed)
+    assert ORDERS not in files(deployed.lhmc)
+    assert "/nightly/load" in deployed.lhmc.read(REPORT)
+    assert_plan_changes_no_property(deployed)
+
+
+def test_what_the_platform_lacks_is_deleted_only_with_prune(deployed):
+    deployed.sales.delete("report")
+    assert "kept (--prune deletes them): sales/report" in pull(deployed).stderr
+    assert REPORT in files(deployed.lhmc)
+    pull(deployed, "--prune")
+    assert sorted(files(deployed.lhmc)) == [ORDERS, f"{SALES}/workspace.yaml"]
+
+
+def test_uncommitted_work_stops_it(deployed):
+    deployed.lhmc.write({ORDERS: (mine := orders(load={"retries": 7}))})
+    assert "uncommitted work" in pull(deployed, status=1).stderr
+    assert deployed.lhmc.read(ORDERS) == mine
