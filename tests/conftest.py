@@ -6,15 +6,12 @@ import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from estates import write_files
+from estates import PROJECT, write_files
 from lhmc.cli.app import run
-
-PROJECT = Path(__file__).parents[1]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -10,8 +10,8 @@ from lhmc.checks import problems
 from lhmc.checks.unrendered import unrendered_templates
 from lhmc.model.diagnostic import Diagnostic, LhmcError
 from lhmc.model.estate import Estate
+from lhmc.model.objects import at_or_under
 from lhmc.model.problem import Problem
-from lhmc.source.link import at_or_under
 from lhmc.source.load import Loaded, load
 from lhmc.source.origin import Origins
 from lhmc.source.tree import Tree

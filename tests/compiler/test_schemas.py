@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from referencing import Registry, Resource
 from ruamel.yaml import YAML
 
-from conftest import PROJECT
-from estates import WORKSPACE, compile_files
+from estates import PROJECT, WORKSPACE, compile_files
 from lhmc.model.properties import PROPERTIES
 from lhmc.source.discovery import FOLDERS
 from lhmc.source.fields import CLASSES

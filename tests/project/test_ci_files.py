@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from conftest import PROJECT
+from estates import PROJECT
 from lhmc import starter
 
 BIN = Path(sys.executable).parent

@@ -5,7 +5,7 @@ import re
 from importlib import import_module
 
 import lhmc as package
-from conftest import PROJECT
+from estates import PROJECT
 from lhmc import platforms
 from lhmc.cli.app import COMMANDS
 from lhmc.model.diagnostic import RULES

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import zipfile
 
-from conftest import PROJECT
+from estates import PROJECT
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):

@@ -15,7 +15,7 @@ from lhmc.model.diagnostic import KeyPath
 from lhmc.model.estate import Estate
 from lhmc.model.objects import Object
 from lhmc.model.selection import is_glob, matcher
-from lhmc.source.link import absolute
+from lhmc.source.resolve import absolute
 from lhmc.source.templates import holds_template, is_template
 from lhmc.source.unit import Draft
 from lhmc.source.yaml.edits import Set

@@ -222,3 +222,10 @@ def derive_id(project: str, address: str) -> str:
 
 def whole_output(project: str, name: str) -> str:
     return name if "." in name else f"{project}.{name}"
+
+
+def at_or_under(address: str, addresses: set[str]) -> bool:
+    """Whether the address, or one that holds it, is among `addresses`."""
+    while address and address not in addresses:
+        address = address.rpartition("/")[0]
+    return bool(address)

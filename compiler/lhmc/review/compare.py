@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from msgspec import structs, to_builtins
 
 from lhmc.model.estate import Estate, Workspace
-from lhmc.model.objects import Object, derive_id
+from lhmc.model.objects import Object, at_or_under, derive_id
 from lhmc.review.change import Change, PropertyChange
 from lhmc.review.difference import change, differences, plain_differences
 from lhmc.review.pairing import pair
-from lhmc.source.link import at_or_under
 
 
 def compare(before: Estate, after: Estate, *, unreadable: set[str] | None = None) -> list[Change]:

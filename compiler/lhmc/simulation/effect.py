@@ -28,7 +28,9 @@ def takes_effect(
     top = workspace.scheduled_by(task)
     target = platform(workspace.platform)
     if top.schedule is None or top.schedule.kind != "cron":
-        return Effect("the next time that it is started")
+        return Effect(
+            "from the next event" if top.schedule and top.schedule.event else "the next time that it is started"
+        )
     published = in_zone(published, zone_of(workspace, top))
 
     def first_after(moment: datetime) -> NextRun | None:

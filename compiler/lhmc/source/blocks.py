@@ -11,7 +11,7 @@ from lhmc.platforms.base import Platform
 from lhmc.source import rules
 from lhmc.source.origin import Layer, Scope
 from lhmc.source.schema import check_rendered
-from lhmc.source.templates import Context, TemplateError, Templates, holds_template
+from lhmc.source.templates import Context, TemplateError, Templates, holds_template, past_limit
 from lhmc.source.yaml import Document
 
 STRUCTURE = frozenset({"nodes", "environments", "expand", "overrides"})
@@ -133,6 +133,9 @@ class Blocks:
                 data = self.rendered(kind, layer.path, data, context)
             merged = overlay(merged, data) if merged else data
         return merged
+
+    def past_limit(self, path: KeyPath, limit: str) -> Exception:
+        return past_limit(self.document.locate(path), f"the file makes more than the limit of {limit}")
 
     def unsupported(self, path: KeyPath, what: str) -> None:
         message = f"{what} means nothing on {self.platform.title}"

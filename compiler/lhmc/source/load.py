@@ -10,14 +10,17 @@ from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import top_address
 from lhmc.source import rules
 from lhmc.source.discovery import Layout, discover
-from lhmc.source.link import Linker, Scope
+from lhmc.source.drafting import UNKNOWN
+from lhmc.source.expansion import read_unit
+from lhmc.source.link import Linker
 from lhmc.source.origin import Origins
+from lhmc.source.resolve import Resolver, Scope
 from lhmc.source.schema import Checked, check_file
 from lhmc.source.settings import Settings, read_settings
 from lhmc.source.templates import Templates, past_limit
 from lhmc.source.texts import NotUtf8Error, Scripts, decoded
 from lhmc.source.tree import Tree, UnreadableFileError, nfc
-from lhmc.source.unit import UNKNOWN, Draft, SourceFile, Unit, UnitReader
+from lhmc.source.unit import Draft, SourceFile, Unit
 from lhmc.source.yaml import Document, parse
 
 MAX_OBJECTS = 1_000_000
@@ -113,7 +116,7 @@ class _Loader:
             self._scope(settings, [unit for path, unit in units if path not in scripts]) for settings, units in read
         ]
         unsure = any(step in ("outputs", "branches") for _, path in self._origins.broken for step in path)
-        links = Linker([scope for scope, _ in scopes], self._unreadable, outputs_unsure=unsure)
+        links = Linker(Resolver([scope for scope, _ in scopes], self._unreadable, outputs_unsure=unsure))
         estate = Estate(tuple(_linked(scope, drafts, links) for scope, drafts in scopes))
         self._diagnostics += map(self._origins.diagnostic, links.problems)
         for problem in links.problems:
@@ -146,9 +149,7 @@ class _Loader:
                 if source.document and source.checked:
                     key = (file, settings.workspace.environment.name)
                     read = SourceFile(kind, stem, folder, source.document, source.checked.data, source.checked.broken)
-                    unit = (
-                        self._kept.units.get(key) or UnitReader(read, settings, self._scripts, self._templates).read()
-                    )
+                    unit = self._kept.units.get(key) or read_unit(read, settings, self._scripts, self._templates)
                     units.append((file, self._work.units.setdefault(key, unit)))
                     self._count += len(unit.drafts)
                     if self._count > MAX_OBJECTS:
@@ -170,9 +171,7 @@ class _Loader:
             repeated: set[str | None] = set()
             for draft in unit.drafts:
                 member = draft.member
-                if member.address in scope.objects or (
-                    member.parent in repeated and member.parent not in scope.objects
-                ):
+                if member.address in scope.objects:
                     if member.parent not in repeated:
                         found.append(_duplicate(draft, origins.locate(member)))
                     repeated.add(member.address)
