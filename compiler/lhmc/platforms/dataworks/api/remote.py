@@ -35,7 +35,6 @@ class _Seen(Struct, frozen=True):
 
 
 class DataWorksRemote:
-    renames = True
     has_drafts = True
     unsettled: Collection[str] = ("depends_on",)
     when_not_stored = "deploy again; if it happens each time, `lhmc plan` shows the values"

@@ -14,7 +14,7 @@ from lhmc.platforms.dataworks.api import catalogue
 from lhmc.platforms.dataworks.api.client import Client
 from lhmc.platforms.dataworks.api.drafts import Draft, Drafts
 from lhmc.platforms.dataworks.api.errors import ApiError, ForbiddenError
-from lhmc.platforms.dataworks.api.stored import as_stored
+from lhmc.platforms.dataworks.api.stored import as_stored, with_kept_values
 from lhmc.platforms.dataworks.api.studio import Studio
 from lhmc.platforms.dataworks.api.updates import depends_in, to_create, to_update
 from lhmc.platforms.dataworks.flowspec.writer import Writer
@@ -63,7 +63,7 @@ class Saving:
 
     def _whole(self, workflow_id: str) -> Document:
         self._ids[self._top.address] = workflow_id
-        write = self._bound(self._write.unit)
+        write = self._bound(with_kept_values(self._write))
         return Writer(write.workspace).document(write.unit[0])
 
     def _bound(self, unit: Unit) -> Write:

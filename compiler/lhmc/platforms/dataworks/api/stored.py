@@ -43,6 +43,15 @@ def as_stored(write: Write) -> Unit:
     return tuple(members)
 
 
+def with_kept_values(write: Write) -> Unit:
+    """An import resets what it is not sent, so it is also sent the live values that git leaves to the server."""
+    keys = (*_SERVER_DEFAULTS, "datasource_type", "flowspec")
+    return tuple(
+        replace(member, **{key: getattr(stored, key) for key in keys if hasattr(member, key)})
+        for member, stored in zip(write.unit, as_stored(write) if write.live else write.unit, strict=True)
+    )
+
+
 def _filled(wanted: Object, live: Object, former: Object | None, write: Write) -> Object:
     """What git leaves unset is the server's choice, unless it is what git itself set at the last deploy."""
 
