@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import structs
 
 from lhmc import platforms
-from lhmc.adopt.links import relinked
 from lhmc.model.estate import Estate, Workspace
+from lhmc.model.links import relinked_fields
 from lhmc.model.objects import Dependency, Node, Object, Task, derive_id
 
 
@@ -40,7 +40,7 @@ class _Arrival:
         self.external: set[str] = set()
 
     def object(self, member: Object) -> Object:
-        changes: dict[str, Any] = relinked(member, self._link)
+        changes: dict[str, Any] = relinked_fields(member, self._link)
         if len(changes.get("depends_on", ())) > 1:
             changes["depends_on"] = tuple(sorted(set(changes["depends_on"]), key=Dependency.sort_key))
         if self._theirs != self._ours:

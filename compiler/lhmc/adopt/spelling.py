@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import structs
 
 from lhmc import platforms
-from lhmc.adopt.links import relinked
 from lhmc.editing.literal import Template, escaped, literal
 from lhmc.model import values
 from lhmc.model.estate import Estate, Workspace
+from lhmc.model.links import relinked_fields
 from lhmc.model.objects import Dependency, Node, Object, Task
 from lhmc.model.properties import PROPERTIES
 from lhmc.source.yaml.emitter import Flow
@@ -28,7 +28,7 @@ class Spelling:
 
     def data(self, member: Object, keys: Iterable[str]) -> dict[str, Any]:
         """What YAML says for each of these properties. None is no value."""
-        linked = relinked(member, lambda link: self._link(member, link))
+        linked = relinked_fields(member, lambda link: self._link(member, link))
         return {key: self._value(member, key, linked.get(key) or getattr(member, key)) for key in keys}
 
     def dependency(self, member: Object, link: Dependency) -> Any:

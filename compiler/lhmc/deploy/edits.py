@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from lhmc.deploy.identity import resolved, write_of
 from lhmc.deploy.site import Item
 from lhmc.deploy.state import Record
-from lhmc.deploy.units import differences, path, relinked
+from lhmc.deploy.units import differences, path
+from lhmc.model.links import relinked
 from lhmc.model.objects import Dependency, Object
 from lhmc.model.properties import PROPERTIES, plain_at
 from lhmc.platforms.remote import Unit

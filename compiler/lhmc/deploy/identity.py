@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from lhmc.deploy.concealing import revealed
 from lhmc.deploy.site import Item, Site
-from lhmc.deploy.units import differences, holding, links, outer_links, path, rebased, relinked
+from lhmc.deploy.units import differences, holding, links, outer_links, path, rebased
 from lhmc.model.estate import Estate
+from lhmc.model.links import relinked
 from lhmc.model.objects import Dependency, Object, Ref, Task, derive_id
 from lhmc.platforms.remote import Unit, Write
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from lhmc.deploy.plan import Options, Plan
 from lhmc.deploy.state import FORMAT, Target, as_applied, plain_unit, versioned
-from lhmc.deploy.units import relinked
 from lhmc.model.diagnostic import LhmcError, UsageError
+from lhmc.model.links import relinked
 from lhmc.platforms.remote import Unit
 from lhmc.review.words import listed
 

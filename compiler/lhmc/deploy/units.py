@@ -1,11 +1,12 @@
 """Units, the top-level objects with all that is inside them: taking them apart, relinking and comparing them."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from lhmc.model.estate import Estate, Workspace
+from lhmc.model.links import relinked
 from lhmc.model.objects import Dependency, Node, Object, Task
 from lhmc.platforms.remote import Unit
 from lhmc.review.change import Change
@@ -52,22 +53,6 @@ def outer_links(unit: Unit) -> list[Dependency]:
     """The links that lead to another unit of the estate."""
     own = {member.ref for member in unit}
     return [link for member in unit for link in links(member) if link.target and link.target not in own]
-
-
-def relinked(member: Object, follow: Callable[[Dependency], Dependency]) -> Object:
-    if not isinstance(member, Task):
-        return member
-    member = replace(member, depends_on=tuple(sorted(set(map(follow, member.depends_on)), key=Dependency.sort_key)))
-    if not isinstance(member, Node) or not (member.inputs or member.provides or member.join or member.calls):
-        return member
-    inputs, provides = (
-        {name: replace(each, upstream=each.upstream and follow(each.upstream)) for name, each in variables.items()}
-        for variables in (member.inputs, member.provides)
-    )
-    join = member.join and replace(
-        member.join, conditions=tuple(replace(each, upstream=follow(each.upstream)) for each in member.join.conditions)
-    )
-    return replace(member, inputs=inputs, provides=provides, join=join, calls=member.calls and follow(member.calls))
 
 
 def rebased(unit: Unit, workspace: Workspace) -> Unit:

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from lhmc.model import values
 from lhmc.model.estate import Workspace
+from lhmc.model.links import relinked_value
 from lhmc.model.objects import Dependency, Kind, Object, Ref, Task
 from lhmc.model.properties import PROPERTIES, Property
 from lhmc.platforms import platform
@@ -166,11 +167,9 @@ def _by_output(value: Any) -> dict[str, Ref | None]:
 
 def _follow(value: Any, moves: Moves, targets: Mapping[str, Ref | None]) -> Any:
     """The value with its links pointing as they would now. A link through an output goes wherever that output is."""
-    if isinstance(value, Dependency):
-        moved = value.target and moves.get(value.target, value.target)
-        return structs.replace(value, target=targets.get(value.output or "", moved))
-    if isinstance(value, Struct):
-        return type(value)(*(_follow(part, moves, targets) for part in structs.astuple(value)))
-    if isinstance(value, dict):
-        return {key: _follow(part, moves, targets) for key, part in value.items()}
-    return tuple(_follow(part, moves, targets) for part in value) if isinstance(value, tuple) else value
+
+    def change(link: Dependency) -> Dependency:
+        moved = link.target and moves.get(link.target, link.target)
+        return structs.replace(link, target=targets.get(link.output or "", moved))
+
+    return relinked_value(value, change)

@@ -8,12 +8,13 @@ from msgspec import structs
 
 from lhmc.model import values
 from lhmc.model.diagnostic import Diagnostic, Rule
+from lhmc.model.links import LINKED
 from lhmc.model.node_type import NodeType, type_key
 from lhmc.model.objects import Kind, Schedule, derive_id, whole_output
 from lhmc.model.properties import PROPERTIES
 from lhmc.source import rules
 from lhmc.source.blocks import Blocks, overlay
-from lhmc.source.fields import CLASSES, LINKED, inherited, parse_fields
+from lhmc.source.fields import CLASSES, inherited, parse_fields
 from lhmc.source.origin import Layer, Origin
 from lhmc.source.settings import Settings, unknown_type
 from lhmc.source.templates import Context, TemplateError

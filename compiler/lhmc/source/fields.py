@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from lhmc.model.links import LINKED
 from lhmc.model.node_type import NodeType
 from lhmc.model.objects import Function, Kind, Node, Object, Resource, Workflow
 from lhmc.model.properties import PROPERTIES
@@ -12,8 +13,6 @@ from lhmc.source.origin import Layer
 from lhmc.source.settings import Defaults, Settings
 
 CLASSES: dict[Kind, type[Object]] = {"workflow": Workflow, "node": Node, "resource": Resource, "function": Function}
-LINKED = ("depends_on", "inputs", "provides", "join", "calls")
-"""Keys that name other objects, and so wait for `link`."""
 _PARSERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     key: (key, each.value.parse) for key, each in PROPERTIES.items() if key not in (*LINKED, "type", "schedule", "file")
 }

@@ -7,10 +7,10 @@ from msgspec import structs
 
 from lhmc.model import values
 from lhmc.model.diagnostic import KeyPath
+from lhmc.model.links import LINKED
 from lhmc.model.objects import Dependency, Join, JoinCondition, Object, Ref, Task, Variable
 from lhmc.model.problem import Problem
 from lhmc.source import rules
-from lhmc.source.fields import LINKED
 from lhmc.source.resolve import Resolver, Scope, UnresolvedError
 from lhmc.source.schema import GAP
 from lhmc.source.unit import Draft
