@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from enum import StrEnum
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,11 +26,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
 @app.command(
     epilog="""\b
 Examples:
@@ -52,7 +46,7 @@ def build(
     allow_partial: Annotated[
         bool, typer.Option("--allow-partial", help="Build nodes whose code was never imported.")
     ] = False,
-    style: Annotated[Format, typer.Option("--format", case_sensitive=False, help="The output format.")] = Format.TEXT,
+    style: common.TextOrJson = common.Format.TEXT,
 ) -> None:
     """Validate, then write the packages.
 
@@ -82,7 +76,7 @@ def build(
         built = packaging.write(packages, folder, prune=None if patterns or where or base else env or "*")
     for remark in dict.fromkeys(remark for each in built for remark in each.notes):
         common.note(f"note: {one_line(remark)}")
-    common.out(_json(built, patches) if style is Format.JSON else _text(built, patches))
+    common.out(_json(built, patches) if style is common.Format.JSON else _text(built, patches))
 
 
 def _chosen(

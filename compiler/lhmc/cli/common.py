@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +19,13 @@ if TYPE_CHECKING:
     from lhmc.compile import Compiled
     from lhmc.model.estate import Estate
 
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+TextOrJson = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The output format.")]
 Env = Annotated[str | None, typer.Option("--env", metavar="NAME", help="The environment.")]
 Select = Annotated[
     list[str] | None,
