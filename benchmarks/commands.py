@@ -1,13 +1,17 @@
 """Every offline command as a whole process: python -m benchmarks.commands sizes|shapes [NODES...]."""
 
+import io
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from benchmarks.estate import SHAPES, Shape, generate
 from benchmarks.measure import LHMC, Cost, header, measure, prepare, row
@@ -80,7 +84,7 @@ class Session:
         self.restore()
 
     def other_commands(self) -> Iterator[tuple[str, Cost]]:
-        for style in ("text", "json", "sarif"):
+        for style in ("text", "json", "github", "gitlab", "sarif"):
             yield f"validate, {style}", self.time("validate", "--format", style)
         yield "validate --lineage", self.time("validate", "--lineage")
         self.edit(self.workspace / "workspace.yaml", "retries: 2", "retries: 3")
@@ -98,40 +102,49 @@ class Session:
         yield "eval cron", self.time("eval", "cron", "00 00 02 * * ?")
         yield "mv", self.time("mv", self.node, self.node + "_new", before=self.restore)
         self.restore()
-        yield from self._sheets_and_import()
+        yield from self._sheets()
+        yield from self._imports()
 
-    def _sheets_and_import(self) -> Iterator[tuple[str, Cost]]:
+    def _sheets(self) -> Iterator[tuple[str, Cost]]:
         for extension in ("xlsx", "csv"):
             sheet = self.root.parent / f"sheet.{extension}"
-            yield (
-                f"sheet export, {extension}",
-                self.time("sheet", "export", sheet, before=lambda s=sheet: s.unlink(missing_ok=True)),
-            )
-            if extension == "csv":
-                sheet.write_text(sheet.read_text().replace("NORMAL", "SKIP", 10))
+            remove = partial(sheet.unlink, missing_ok=True)
+            yield f"sheet export, {extension}", self.time("sheet", "export", sheet, before=remove)
+            edit_descriptions(sheet)
             yield f"sheet apply, {extension}", self.time("sheet", "apply", sheet, before=self.restore)
+            if "Edited" not in self.flow.read_text():
+                raise SystemExit(f"{sheet} changed nothing")
             self.restore()
+
+    def _imports(self) -> Iterator[tuple[str, Cost]]:
         fresh = self.root.parent / "fresh"
-        fresh.mkdir()
-        source = self.root / "dist/default/ws0.zip"
-        yield (
-            "import",
-            self.time(
-                "import",
-                source,
-                "--workspace",
-                "ws0",
-                folder=fresh,
-                before=lambda: shutil.rmtree(fresh / "workspaces", ignore_errors=True),
-            ),
-        )
+
+        def empty() -> None:
+            shutil.rmtree(fresh, ignore_errors=True)
+            fresh.mkdir()
+
+        command = ("import", self.root / "dist/default/ws0.zip", "--workspace", "ws0")
+        yield "import", self.time(*command, folder=fresh, before=empty)
+        yield "import, in place", self.time(*command, before=self.restore)
+        yield "init", self.time("init", folder=fresh, before=empty)
+
+
+def edit_descriptions(sheet: Path) -> None:
+    """Retype the descriptions of the first ten workflows."""
+    edit = partial(re.sub, rb"(?<=[>,])Workflow (wf0000)", rb"Edited \1")
+    if sheet.suffix == ".csv":
+        sheet.write_bytes(edit(sheet.read_bytes()))
+        return
+    with ZipFile(io.BytesIO(sheet.read_bytes())) as old, ZipFile(sheet, "w", ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, edit(old.read(name)))
 
 
 def sizes(counts: list[int]) -> None:
     results = []
     for nodes in counts:
         with repository(nodes, SHAPES["usual"]) as root:
-            session = Session(root, SHAPES["usual"], 3 if nodes <= 10_000 else 1)
+            session = Session(root, SHAPES["usual"], 3 if nodes <= 10_000 else 2)
             results.append(dict([*session.main_commands(), *session.other_commands()]))
     middle, last = results[len(results) // 2], results[-1]
     header("Command", *(f"{each:,} nodes" for each in counts), f"Builds at {counts[len(counts) // 2]:,}", "Growth")
