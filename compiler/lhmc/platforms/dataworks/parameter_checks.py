@@ -8,8 +8,9 @@ from lhmc.model.diagnostic import Rule, did_you_mean, rule
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.node_type import NodeType
 from lhmc.model.objects import Node
-from lhmc.model.problem import Problem
+from lhmc.model.problem import MAX_IN_SCRIPT, Problem
 from lhmc.platforms.dataworks import usage
+from lhmc.platforms.dataworks.shell_usage import shell_arguments
 from lhmc.timing.parameters import ParameterError, check_value
 from lhmc.timing.parameters.syntax import SYSTEM_VARIABLES
 
@@ -99,7 +100,7 @@ def unassigned_variables(workspace: Workspace, _: Estate) -> Iterator[Problem]:
                 name for name in usage.TEXT_VARIABLE.findall(code) if name not in given and name not in node.parameters
             ]
             if doubtful and not _has_own_variables(node, node_type):
-                yield from _names(node, given, usage.text_variables(code, sql=node_type.sql is not None))
+                yield from _names(node, given, usage.text_variables(code, node_type.sql))
 
 
 def _has_own_variables(node: Node, node_type: NodeType) -> bool:
@@ -110,25 +111,29 @@ def _has_own_variables(node: Node, node_type: NodeType) -> bool:
 def _names(node: Node, given: frozenset[str], uses: Iterable[usage.Use]) -> Iterator[Problem]:
     known = {*given, *node.parameters, *node.inputs}
     in_loop = node.address.count("/") > 1
+    missing: dict[str, tuple[int, int]] = {}
     for name, span in uses:
         if name.removeprefix("workflow.") not in known and not (in_loop and name.startswith("dag.")):
-            own = sorted({*given, *node.parameters, *node.inputs} - _GIVEN)
-            add = f"add it to `parameters`, as in `{name}: ${{yyyymmdd}}`"
-            hint = did_you_mean(name, own, f"{add}; the node has {', '.join(own[:8])}" if own else add)
-            yield Problem(UNASSIGNED, node, ("code",), f'nothing assigns "{name}"', hint, span)
-            known.add(name)
+            missing.setdefault(name, span)
+            if len(missing) == MAX_IN_SCRIPT:
+                break
+    for name, span in missing.items():
+        own = sorted(known - _GIVEN)
+        add = f"add it to `parameters`, as in `{name}: ${{yyyymmdd}}`"
+        hint = did_you_mean(name, own, f"{add}; the node has {', '.join(own[:8])}" if own else add)
+        yield Problem(UNASSIGNED, node, ("code",), f'nothing assigns "{name}"', hint, span)
 
 
 def _positions(node: Node, node_type: NodeType, code: str) -> Iterator[Problem]:
     if "$" not in code and "argv" not in code:
         return
-    uses = list((usage.python_arguments if node_type.extension == ".py" else usage.shell_arguments)(code))
+    arguments = usage.python_arguments if node_type.extension == ".py" else shell_arguments
     count = len(node.parameters)
-    if uses and count > 1 and not node.positional:
+    if count > 1 and not node.positional and any(arguments(code, optional=True)):
         message = f"DataWorks sorts named parameters, so the script would get them as {', '.join(node.parameters)}"
         hint = "write `parameters` as a list, in the order that the script reads them"
         yield Problem(UNORDERED, node, ("parameters",), message, hint, other=(node, ("code",)))
-    elif missing := next((use for use in uses if int(use[0]) > count), None):
+    elif missing := next((use for use in arguments(code) if int(use[0]) > count), None):
         message = (
             f"the script reads argument {missing[0]}, and the node has {count or 'no'} parameter{'s' * (count != 1)}"
         )
