@@ -47,6 +47,8 @@ CASES = [
     # rule, files, wrong text, right text, words in the message or hint
     ("unknown-key", node("«depend_on: []"), "depend_on", "depends_on", '"depends_on"'),
     ("unknown-key", flow("schedule: {«crn: 0 0 2 * * ?}\n"), "crn", "cron", '"cron"'),
+    ("merge-conflict", script("a.sql", "select 0;\n«<<<<<<< HEAD\nselect 1;\n=======\nselect 2;\n>>>>>>> main\n"), "<<<<<<< HEAD\nselect 1;\n=======\nselect 2;\n>>>>>>> main", "select 2;", "git merge"),
+    ("out-of-range", node("retries: «11"), "retries: 11", "retries: 11\n    ignore: {out-of-range: the console took it}", "0 to 10"),
     ("unknown-key", flow("«cron: 0 0 2 * * ?\n"), "cron", "schedule", '"schedule"'),
     ("unknown-key", node("code: select 1", "«datasorce: d", of="MySQL"), "datasorce", "datasource", '"datasource"'),
     ("unknown-key", nodes("a: {«typ: VIRTUAL}", "b: {type: VIRTUAL, depends_on: [a]}"), "typ:", "type:", '"type"'),

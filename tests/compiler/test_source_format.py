@@ -226,3 +226,9 @@ def test_reusing_an_earlier_compilation_changes_nothing(change):
     reused, fresh = compile_estate(tree, first, change), compile_estate(tree)
     assert reused.estate.objects == fresh.estate.objects != first.estate.objects
     assert reused.diagnostics == fresh.diagnostics
+
+
+@pytest.mark.parametrize("name", ["f.yam", "f.yaml.txt", "f.YML.TXT", "f.yaml "])
+def test_a_misnamed_file_is_not_left_out_silently(name):
+    files = {"workspaces/w/workspace.yaml": WORKSPACE, f"workspaces/w/workflows/{name}": "schedule: manual"}
+    assert [each.rule.name for each in compile_files(files).diagnostics] == ["stray-file"]

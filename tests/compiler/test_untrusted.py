@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from estates import WORKSPACE
-from lhmc.source import allowance
+from lhmc.source import allowance, budget, resolve, templates
 
 HOME = "workspaces/w/workspace.yaml"
 FOLDER = "workspaces/w/workflows"
@@ -67,6 +67,51 @@ def test_a_template_that_never_ends_is_stopped(lhmc, monkeypatch):
         "validate", "--format", "json", status=1
     ).json()["diagnostics"]
     assert (found["rule"], found["file"]) == ("past-limit", f"{FOLDER}/a.j2")
+
+
+def _many(text):
+    return {HOME: WORKSPACE} | {f"{FOLDER}/f{each}.yaml": DAILY + text for each in range(40)}
+
+
+def _twenty(rest):
+    return _many(f'nodes: {{"n{{{{ item }}}}": {{expand: "{{{{ range(20) }}}}", {rest}}}}}')
+
+
+@pytest.mark.parametrize(
+    ("files", "limit"),
+    [
+        (_twenty("type: VIRTUAL"), "500 nodes in one environment"),
+        (_twenty("type: VIRTUAL, description: '{{ env * 9999 }}'"), "of 2 MB"),
+        (_twenty("type: MySQL, script: a.sql") | {f"{FOLDER}/a.sql": b"x" * 20_000}, "of 2 MB"),
+        (_many(f"flowspec: {{a: &a [{'1,' * 99}], b: [{'*a,' * 99}]}}"), "of 2 MB"),
+        (
+            _many("description: '{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}x'"),
+            "seconds",
+        ),
+        ({HOME: WORKSPACE + "environments:" + "".join(f"\n  e{n}: {{project: p{n}}}" for n in range(101))}, "100 env"),
+    ],
+)
+def test_many_files_share_the_limits(lhmc, monkeypatch, files, limit):
+    monkeypatch.setattr(budget, "MAX_EXPANDED", 500)
+    monkeypatch.setattr(budget, "MAX_REPEATED_MEGABYTES", 2)
+    if limit == "seconds":
+        monkeypatch.setattr(allowance, "MAX_SECONDS", 0.1)
+        monkeypatch.setattr(templates, "_SECONDS_FOR_FILE", 0.001)
+    assert limit in lhmc.write(files)("build", status=1).stderr
+
+
+def test_scripts_that_are_used_once_count_against_no_limit(lhmc, monkeypatch):
+    monkeypatch.setattr(budget, "MAX_REPEATED_MEGABYTES", 0)
+    two = "environments: {dev: {project: a}, prod: {project: b}}"
+    lhmc.write(with_script("a.sql") | {HOME: WORKSPACE + two, f"{FOLDER}/a.sql": b"x" * 20_000})("build", status=0)
+
+
+def test_globs_that_search_too_much_are_one_error(lhmc, monkeypatch):
+    monkeypatch.setattr(resolve, "MAX_GLOB_COMPARISONS", 500)
+    nodes = "".join(f"  a{n}x: {{type: VIRTUAL}}\n  b{n}: {{type: VIRTUAL, depends_on: [a{n}?]}}\n" for n in range(20))
+    lhmc.write({HOME: WORKSPACE, f"{FOLDER}/f.yaml": f"{DAILY}nodes:\n{nodes}"})
+    [found] = lhmc("validate", "--format", "json", status=1).json()["diagnostics"]
+    assert "500 comparisons" in found["message"]
 
 
 def _expanded(count, rest):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from lhmc.checks import graph, properties, secrets, timing
+from lhmc.checks import conflicts, graph, properties, secrets, timing
 from lhmc.model.estate import Estate
 from lhmc.model.problem import Problem
 from lhmc.platforms import platform
 
-_SHARED = (*properties.CHECKS, *graph.CHECKS, *secrets.CHECKS, *timing.CHECKS)
+_SHARED = (*properties.CHECKS, *graph.CHECKS, *secrets.CHECKS, *conflicts.CHECKS, *timing.CHECKS)
 
 
 def problems(estate: Estate) -> Iterator[Problem]:

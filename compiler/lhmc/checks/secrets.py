@@ -1,8 +1,9 @@
 """Plain-text keys and passwords, which git would keep for ever."""
 
 import re
+import string
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from lhmc.model.diagnostic import rule
 from lhmc.model.estate import Estate, Workspace
@@ -46,6 +47,7 @@ _PASSWORD = (
     r"(password|passwd|pwd|secret.*key|(key|client|app|api).?secret"
     r"|(db|sql|pg|rds|redis|ftp|ssh|smtp|mail|user|admin|root)_?pass)$"
 )
+_IN_NAME = string.ascii_letters + string.digits + "_.-"
 _compiled = cache(re.compile)
 
 
@@ -81,7 +83,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 def _is_secret(before: str, value: str, match: re.Match[str]) -> bool:
     """Whether a value that is given to a suspect name is a secret. `before` ends with that name."""
-    written = _compiled(r"[?&]?[\w.-]*$").findall(before)[0]
+    written = before[len(before.rstrip(_IN_NAME).removesuffix("?").removesuffix("&")) :]
     name = written.lower()
     is_generated = _compiled(r"(?=.*[A-Za-z])(?=.*\d)[^\s_]{8,}|[A-Za-z]{24,}").fullmatch(value) is not None
     is_flag = _compiled(r"(^|[._])(is|has|need)_").search(name)
@@ -97,6 +99,8 @@ def _is_secret(before: str, value: str, match: re.Match[str]) -> bool:
     return written.isupper() or name.startswith(("--", "?", "&")) or is_generated or not is_variable
 
 
+# Each diagnostic on a line masks that line, however long it is.
+@lru_cache(maxsize=8)
 def masked(text: str) -> str:
     """The text with a star for each character of a secret."""
     parts, at = [], 0

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 Severity = Literal["error", "warning"]
 KeyPath = tuple[str | int, ...]
+MAX_SUGGESTIONS = 100
+"""Each suggestion searches all the names, so the thousandth error gets a plainer hint."""
 
 
 class Location(Struct, frozen=True, order=True):

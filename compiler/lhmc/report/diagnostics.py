@@ -11,6 +11,7 @@ from lhmc.review.words import counted
 
 _COLOURS = {"error": "\x1b[1;31m", "warning": "\x1b[1;33m"}
 _WIDTH = 160
+_MAX_SOURCE = 1000
 
 
 def totals(diagnostics: Sequence[Diagnostic]) -> str:
@@ -33,7 +34,7 @@ def data(diagnostic: Diagnostic) -> dict[str, Any]:
         "file": location.file,
         "line": location.line,
         "column": location.column,
-        "source": masked(location.source),
+        "source": masked(location.source)[:_MAX_SOURCE],
         "address": diagnostic.address or None,
     }
 
@@ -44,7 +45,7 @@ def _one(diagnostic: Diagnostic, colour: bool) -> str:
     lines = [f"{one_line(str(diagnostic.location))}: {label} {one_line(masked(diagnostic.message))}"]
     if diagnostic.location.source:
         number = str(diagnostic.location.line).rjust(4)
-        before, marked, after = _excerpt(diagnostic.location)
+        before, marked, after = (part.replace("\t", " ") for part in _excerpt(diagnostic.location))
         lines.append(f"{number} | {one_line(before + marked + after)}")
         lines.append(f"{' ' * len(number)} | {' ' * _width(before)}{on}{'^' * max(1, _width(marked))}{off}")
     if diagnostic.hint:
@@ -54,7 +55,7 @@ def _one(diagnostic: Diagnostic, colour: bool) -> str:
 
 def _excerpt(location: Location) -> tuple[str, str, str]:
     """The line around the mark, cut to a width that a terminal can show."""
-    line, start = masked(location.source).replace("\t", " "), location.column - 1
+    line, start = masked(location.source), location.column - 1
     end = start + min(location.length, _WIDTH // 2)
     before = line[:start] if start <= _WIDTH // 2 else "..." + line[start - _WIDTH // 4 : start]
     room = _WIDTH - len(before) - (end - start)
@@ -62,6 +63,8 @@ def _excerpt(location: Location) -> tuple[str, str, str]:
 
 
 def _width(part: str) -> int:
+    if part.isascii():
+        return len(one_line(part))
     return sum(
         0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF")
         for each in one_line(part)

@@ -24,13 +24,13 @@ def _interrupt(*_: object) -> None:
 
 
 @contextmanager
-def allowance() -> Iterator[None]:
+def allowance(seconds: float) -> Iterator[None]:
     """Past the cap, the body raises OutOfTime or MemoryError."""
     with ExitStack() as undo:
         if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
             undo.callback(signal.signal, signal.SIGVTALRM, signal.signal(signal.SIGVTALRM, _interrupt))
             undo.callback(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
-            signal.setitimer(signal.ITIMER_VIRTUAL, MAX_SECONDS)
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
         if sys.platform == "linux":
             import resource
 

@@ -14,6 +14,7 @@ from lhmc.source.schema import check_rendered
 from lhmc.source.templates import Context, TemplateError, Templates, holds_template, past_limit
 from lhmc.source.yaml import Document
 
+MAX_MADE_MEGABYTES = 100
 STRUCTURE = frozenset({"nodes", "environments", "expand", "overrides"})
 """Keys that hold other blocks, or make them."""
 # A stronger layer's key, and the inherited key that it clears.
@@ -66,6 +67,7 @@ class Blocks:
         self.templates = templates
         self.diagnostics: list[Diagnostic] = []
         self.broken: set[tuple[str, KeyPath]] = set()
+        self.made = document.aliased
         self.excuse_undefined = False
         """A variable had an error, so a template that misses one is no news."""
         self._has_templates = "{" in document.text and ("{{" in document.text or "{%" in document.text)
@@ -92,10 +94,17 @@ class Blocks:
     def render(self, path: KeyPath, value: Any, context: Context, *, key: bool = False) -> Any:
         """The rendered value, or None after an error."""
         try:
-            return self.templates.data(value, context, self.document, path, key=key)
+            rendered = self.templates.data(value, context, self.document, path, key=key)
         except TemplateError as error:
             self.failed(error, self.document, path)
             return None
+        self.count(len(str(rendered)), path)
+        return rendered
+
+    def count(self, characters: int, path: KeyPath) -> None:
+        self.made += characters
+        if self.made > MAX_MADE_MEGABYTES * 2**20:
+            raise self.past_limit(path, f"{MAX_MADE_MEGABYTES} MB of code and values")
 
     def failed(self, error: TemplateError, document: Document, path: KeyPath) -> None:
         self.broken.add((document.file, path))

@@ -1,5 +1,6 @@
 """What each YAML file under `workspaces/` is, going by where it lies."""
 
+import re
 from dataclasses import dataclass, field
 
 from lhmc.model.diagnostic import Diagnostic, Location, nearest
@@ -9,6 +10,8 @@ from lhmc.source.tree import Tree, UnreadableFileError
 
 FOLDERS: dict[str, Kind] = {"workflows": "workflow", "nodes": "node", "resources": "resource", "functions": "function"}
 _YAML = (".yaml", ".yml")
+# Slips of the hand, and what Notepad adds.
+_MISNAMED = re.compile(r"\.(?:yam|ymal|yaaml|yamll|ya?ml(?:\.txt|[ .]+))$")
 # What macOS, Emacs and Office leave beside a file.
 _DROPPINGS = ("/._", "/.#", "/~$", "/__MACOSX/")
 
@@ -28,7 +31,10 @@ def discover(tree: Tree) -> Layout:
     for path in tree.files("workspaces"):
         lower = path.lower()
         if not lower.endswith((*_YAML, ".yaml.j2", ".yml.j2")):
-            if path.count("/") < 3 or "." not in path.rpartition("/")[2]:
+            if ".y" in lower and _MISNAMED.search(lower) and not any(each in path for each in _DROPPINGS):
+                message = "this file's name does not end in .yaml or .yml, so it would be left out"
+                layout.strays.append(_stray(path, message, "rename it"))
+            elif path.count("/") < 3 or "." not in path.rpartition("/")[2]:
                 _check_link(tree, path, layout)
         elif not any(each in path for each in _DROPPINGS):
             _place(path, layout)

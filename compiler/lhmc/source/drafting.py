@@ -23,7 +23,6 @@ from lhmc.source.tree import MAX_BINARY_BYTES, MissingFileError, UnreadableFileE
 from lhmc.source.unit import Draft, Unit
 from lhmc.timing.cron import CronError, parse_cron
 
-MAX_CODE_IN_FILE = 100 * 2**20
 UNKNOWN = NodeType(name="?", command="?", variables="none")
 """Stands in for a type that has an error, so that the node keeps its place in the graph."""
 
@@ -36,7 +35,6 @@ class Drafter:
         self._blocks = blocks
         self._scripts = scripts
         self._unit = unit
-        self._code = 0
 
     def draft(
         self,
@@ -156,7 +154,7 @@ class Drafter:
         """Put the script's text or the file's bytes in `fields`, and return its path."""
         key = "file" if data.get("file") is not None else "script"
         if data.get(key) is None:
-            self._count(len(fields.get("code", "")), layers)
+            self._blocks.count(len(fields.get("code", "")), layers[0].path)
             return None
         name = values.text(data[key]).replace("\\", "/")
         layer = layers[0] if key in layers[0].data else next(each for each in layers if key in each.data)
@@ -174,7 +172,8 @@ class Drafter:
                 content = fields["code"] = (
                     self._blocks.templates.script(path, context) if is_j2 else self._scripts[path]
                 )
-            self._count(len(content), layers)
+            self._unit.script_sizes[path] = len(content if key == "file" else self._scripts[path])
+            self._blocks.count(len(content), layers[0].path)
         except TemplateError as error:
             self._blocks.failed(error, layer.document, (*layer.path, key))
         except NotUtf8Error as error:
@@ -186,11 +185,6 @@ class Drafter:
                 rule, layers, key, f'"{name}" {error.message}', error.hint or "the path is relative to this file"
             )
         return path
-
-    def _count(self, code: int, layers: tuple[Layer, ...]) -> None:
-        self._code += code
-        if self._code > MAX_CODE_IN_FILE:
-            raise self._blocks.past_limit(layers[0].path, f"{MAX_CODE_IN_FILE // 2**20} MB of code")
 
     def _is_broken(self, layers: tuple[Layer, ...], key: str) -> bool:
         places = {(layer.document.file, (*layer.path, key)) for layer in layers}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lhmc.model import values
-from lhmc.model.diagnostic import KeyPath, did_you_mean
+from lhmc.model.diagnostic import MAX_SUGGESTIONS, KeyPath, did_you_mean
 from lhmc.model.objects import Kind, address_in, top_address
 from lhmc.source import rules
 from lhmc.source.blocks import Blocks
@@ -27,6 +27,7 @@ def read_unit(file: SourceFile, settings: Settings, scripts: Scripts, templates:
     walk = _Walk(file, settings, blocks, unit, Drafter(file.folder, settings, blocks, scripts, unit))
     with templates.one_file():
         walk.expand(file.kind, file.data.get("name", file.name), (), file.data, None, settings.context)
+    unit.made = blocks.made
     unit.drafts.sort(key=lambda draft: draft.member.address.replace("/", "\0"))
     return unit
 
@@ -74,8 +75,9 @@ class _Walk:
             self._object(kind, each, layers[-1], own, parent, item_context)
         # A list that comes from a variable may be shorter in this environment than in another.
         if not isinstance(block.get("expand"), str) and not self._unit.unreadable:
-            for each in sorted(overrides.keys() - made):
-                hint = did_you_mean(each, made, "`overrides` goes with `expand`, and takes the rendered names")
+            for count, each in enumerate(sorted(overrides.keys() - made)):
+                hint = "`overrides` goes with `expand`, and takes the rendered names"
+                hint = did_you_mean(each, made, hint) if count < MAX_SUGGESTIONS else hint
                 at = (*path, "overrides", overrides[each][0])
                 blocks.report(rules.UNKNOWN_OVERRIDE, at, f'no node "{each}" is made here', hint, key=True)
 
@@ -86,8 +88,12 @@ class _Walk:
         blocks = self._blocks
         items = blocks.rendered("node", path, {"expand": block.get("expand")}, context).get("expand")
         unsure = (blocks.document.file, (*path, "expand")) in blocks.broken
-        if items and len(items) + len(self._unit.drafts) > MAX_NODES_IN_FILE:
-            raise blocks.past_limit((*path, "expand"), f"{MAX_NODES_IN_FILE:,} nodes")
+        if items:
+            self._unit.expanded += len(items)
+            if self._unit.expanded > MAX_NODES_IN_FILE:
+                raise blocks.past_limit((*path, "expand"), f"{MAX_NODES_IN_FILE:,} nodes")
+            repeated = [value for key, value in block.items() if key not in ("expand", "overrides", "code")]
+            blocks.count(len(items) * len(str(repeated)), (*path, "expand"))
         contexts = [context] if items is None else [{**context, "item": for_templates(item)} for item in items]
         for each in [] if unsure else contexts:
             rendered = blocks.render(path or ("name",), name, each, key=bool(path))

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from lhmc.model import values
-from lhmc.model.diagnostic import KeyPath
+from lhmc.model.diagnostic import MAX_SUGGESTIONS, KeyPath
 from lhmc.model.links import LINKED
 from lhmc.model.objects import Dependency, Join, JoinCondition, Object, Ref, Task, Variable
 from lhmc.model.problem import Problem
@@ -14,9 +14,6 @@ from lhmc.source import rules
 from lhmc.source.resolve import Resolver, Scope, UnresolvedError
 from lhmc.source.schema import GAP
 from lhmc.source.unit import Draft
-
-MAX_SUGGESTIONS = 100
-"""Each suggestion searches the estate, so the thousandth error gets a plainer hint."""
 
 
 class Linker:

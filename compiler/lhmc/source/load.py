@@ -9,6 +9,7 @@ from lhmc.model.diagnostic import Diagnostic, Location, did_you_mean
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import top_address
 from lhmc.source import rules
+from lhmc.source.budget import MAX_ENVIRONMENTS, Budget
 from lhmc.source.discovery import Layout, discover
 from lhmc.source.drafting import UNKNOWN
 from lhmc.source.expansion import read_unit
@@ -22,8 +23,6 @@ from lhmc.source.texts import NotUtf8Error, Scripts, decoded
 from lhmc.source.tree import Tree, UnreadableFileError, nfc
 from lhmc.source.unit import Draft, SourceFile, Unit
 from lhmc.source.yaml import Document, parse
-
-MAX_OBJECTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ class _Loader:
         self._origins = Origins(self._scripts)
         self._diagnostics: list[Diagnostic] = []
         self._unreadable: set[str] = set()
-        self._count = 0
+        self._budget = Budget()
 
     def load(self) -> Loaded:
         layout = discover(self._tree)
@@ -140,6 +139,9 @@ class _Loader:
             return
         if any(each[0] == "environments" and len(each) <= 2 for each in checked.broken):
             self._unreadable.add(name)
+        if len(checked.data.get("environments") or ()) > MAX_ENVIRONMENTS:
+            message = f"the workspace has more than the limit of {MAX_ENVIRONMENTS} environments"
+            raise past_limit(document.locate(("environments",)), message)
         environments = self._kept.settings.get(path) or list(read_settings(name, document, checked, self._templates))
         self._work.settings[path] = environments
         for settings in environments:
@@ -151,11 +153,7 @@ class _Loader:
                     read = SourceFile(kind, stem, folder, source.document, source.checked.data, source.checked.broken)
                     unit = self._kept.units.get(key) or read_unit(read, settings, self._scripts, self._templates)
                     units.append((file, self._work.units.setdefault(key, unit)))
-                    self._count += len(unit.drafts)
-                    if self._count > MAX_OBJECTS:
-                        raise past_limit(
-                            Location(file), f"the estate has more than the limit of {MAX_OBJECTS:,} objects"
-                        )
+                    self._budget.spend(file, unit, key[1], times=len(environments) * (settings is environments[0]))
             yield settings, units
 
     def _scope(self, settings: Settings, units: list[Unit]) -> tuple[Scope, list[Draft]]:

@@ -81,12 +81,10 @@ class Origins:
             return location
         if path == ("code",) and origin.script:
             source = self._scripts[origin.script]
-            if source == value:
-                return Location.within(origin.script, source, span[0], span[1] - span[0])
-            return _search(origin.script, source, 0, value, span) or location
-        body = layer.document.body
-        start = len(body) - len(body.split("\n", location.line - 1)[-1]) + location.column - 1
-        return _search(location.file, body, start, value, span) or location
+            part = (span[0], span[1] - span[0]) if source == value else _search(source, 0, value, span)
+            return Location.within(origin.script, source, *part) if part else location
+        part = _search(layer.document.body, layer.document.offset(location), value, span)
+        return layer.document.at(*part) if part else location
 
     def is_broken(self, member: Object, *keys: str | int) -> bool:
         """Whether one of these keys already has an error, so that its value here is not what the user meant."""
@@ -158,8 +156,8 @@ def _model_text(member: Object, path: KeyPath) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _search(file: str, source: str, start: int, value: str, span: tuple[int, int]) -> Location | None:
-    """Find a part of `value` in the text that it was rendered or unquoted from."""
+def _search(source: str, start: int, value: str, span: tuple[int, int]) -> tuple[int, int] | None:
+    """The offset and length of a part of `value`, in the text that it was rendered or unquoted from."""
     part = value[span[0] : span[1]].partition("\n")[0]
     found = at = source.find(part, start) if part else -1
     for _ in range(value.count(part, 0, span[0]) if at >= 0 else 0):
@@ -167,4 +165,4 @@ def _search(file: str, source: str, start: int, value: str, span: tuple[int, int
         if found < 0:
             break
         at = found
-    return Location.within(file, source, at, len(part)) if at >= 0 else None
+    return (at, len(part)) if at >= 0 else None

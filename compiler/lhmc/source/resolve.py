@@ -1,6 +1,7 @@
 """What one reference means, once every object of every workspace is known."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,8 @@ from lhmc.source.settings import Settings
 from lhmc.source.tree import nfc
 
 MAX_GLOB_EDGES = 1_000_000
+MAX_GLOB_COMPARISONS = 50_000_000
+_COMPARISONS_IN_MATCH = 50
 
 
 @dataclass
@@ -56,7 +59,7 @@ class Resolver:
         self._unreadable = unreadable
         self._outputs_unsure = outputs_unsure or bool(unreadable)
         self._globs: dict[Ref, list[Object]] = {}
-        self._glob_edges = 0
+        self._glob_edges = self._glob_comparisons = 0
 
     def root(self, member: Object) -> str | None:
         settings = self._scopes[member.environment, member.workspace].settings
@@ -113,14 +116,24 @@ class Resolver:
         return edges
 
     def _matching(self, scope: Scope, environment: str, glob: str) -> list[Object]:
+        if self._glob_edges > MAX_GLOB_EDGES or self._glob_comparisons > MAX_GLOB_COMPARISONS:
+            raise UnresolvedError
         if (environment, glob) not in self._globs:
             parent = glob.rpartition("/")[0]
             pool = scope.objects if is_glob(parent) or "**" in glob else scope.children.get(parent, ())
+            self._glob_comparisons += len(pool)
+            # Looking for the glob's plain parts is far cheaper than matching it.
+            for part in sorted(filter(None, re.split(r"[*?/]", glob)[1:]), key=glob.rfind, reverse=True)[:3]:
+                pool = [each for each in pool if part in each]
+            self._glob_comparisons += len(pool) * _COMPARISONS_IN_MATCH
             self._globs[environment, glob] = [scope.objects[each] for each in filter(matcher(glob), pool)]
         self._glob_edges += len(self._globs[environment, glob])
         if self._glob_edges > MAX_GLOB_EDGES:
             message = f"globs make more than the limit of {MAX_GLOB_EDGES:,} dependencies"
             raise UnresolvedError(rules.PAST_LIMIT, message, "put a VIRTUAL node between the two groups")
+        if self._glob_comparisons > MAX_GLOB_COMPARISONS:
+            message = f"globs take more than the limit of {MAX_GLOB_COMPARISONS:,} comparisons"
+            raise UnresolvedError(rules.PAST_LIMIT, message, "name the workflow before the `*`, or name the nodes")
         return self._globs[environment, glob]
 
     def _not_found(self, member: Object, scope: Scope, address: str, written: str) -> UnresolvedError:

@@ -80,7 +80,10 @@ def read_settings(name: str, document: Document, checked: Checked, templates: Te
                 )
                 hint = "give each its own project, or set `stage: dev` on one in a standard-mode project"
                 blocks.report(rules.DUPLICATE_ENVIRONMENT, ("environments", environment_name, "project"), message, hint)
-            yield _settings(blocks, name, environment, names, data)
+            settings = _settings(blocks, name, environment, names, data)
+            # Every other environment makes about as much again.
+            blocks.count(blocks.made * (len(declared) - 1), ())
+        yield settings
 
 
 def _environment(blocks: Blocks, name: str, block: dict[str, Any]) -> Environment:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from lhmc.source.sandbox import Sandbox
 
 Context = Mapping[str, Any]
+# What ordinary templates take, many times over. Only time beyond this counts against the estate's limit.
+_SECONDS_FOR_FILE, _SECONDS_FOR_RENDERING, _SECONDS_FOR_CHARACTER = 0.05, 0.0005, 0.00001
 _ONE_EXPRESSION = re.compile(r"\{\{([^-+](?:(?!\}\}).)*?)(?<!-)\}\}", re.DOTALL)
 
 
@@ -69,6 +72,9 @@ class Templates:
         self._compiled: dict[tuple[str, str], Callable[[Context], Any]] = {}
         self._cap: ExitStack | None = None
         self._place: Callable[[], Location] | None = None
+        self._overtime = 0.0
+        self._due = 0.0
+        """The CPU time by which ordinary templates would be done with this file."""
         self.included: set[str] = set()
         """Every file that a template asked for, found or not."""
 
@@ -95,7 +101,9 @@ class Templates:
             if self._place is None:
                 raise
             limit = f"{MAX_SECONDS} seconds" if isinstance(error, OutOfTime) else f"{MAX_MEGABYTES} MB of memory"
-            raise past_limit(self._place(), f"this file's templates take more than the limit of {limit}") from None
+            raise past_limit(self._place(), f"the templates take more than the limit of {limit}") from None
+        if self._place is not None:
+            self._overtime = max(0, self._overtime + time.process_time() - self._due)
 
     def data(self, data: Any, context: Context, document: Document, path: KeyPath, *, key: bool = False) -> Any:
         """`data` with every string rendered. One that is a single `{{ expression }}` may give a list or mapping."""
@@ -113,11 +121,13 @@ class Templates:
 
     def _render(self, source: str, file: str, context: Context, place: Callable[[], Location], *, value: bool) -> Any:
         if self._place is None and self._cap is not None:
-            from lhmc.source.allowance import allowance
+            from lhmc.source.allowance import MAX_SECONDS, allowance
 
             _ = self._sandbox
-            self._cap.enter_context(allowance())
+            self._due = time.process_time() + _SECONDS_FOR_FILE
+            self._cap.enter_context(allowance(max(MAX_SECONDS - self._overtime, _SECONDS_FOR_FILE)))
         self._place = place
+        self._due += _SECONDS_FOR_RENDERING
         try:
             # Only an include makes a template's meaning depend on where it is.
             key = (source, file if "{%" in source else str(value))
@@ -133,6 +143,7 @@ class Templates:
 
     def _compile(self, source: str, file: str, *, value: bool) -> Callable[[Context], Any]:
         sandbox = self._sandbox
+        self._due += _SECONDS_FOR_CHARACTER * len(source)
         if value and (match := _ONE_EXPRESSION.fullmatch(source)):
             return sandbox.expression(match[1])
         name = file if "{%" in source else "<template>"

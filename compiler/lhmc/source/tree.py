@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from lhmc.model.diagnostic import LhmcError, did_you_mean
+from lhmc.model.diagnostic import MAX_SUGGESTIONS, LhmcError, did_you_mean
 
 EntryKind = Literal["file", "folder", "link"]
 MAX_TEXT_BYTES = 8 * 2**20
@@ -37,6 +37,7 @@ class Tree(ABC):
 
     def __init__(self) -> None:
         self._folders: dict[str, tuple[str, dict[str, tuple[str, EntryKind]]]] = {}
+        self._misses = 0
         self.linked: set[str] = set()
         """The links that were followed, and where they led."""
 
@@ -92,7 +93,9 @@ class Tree(ABC):
                 return posixpath.dirname(real_folder), "folder"
             if name == ".." or name.casefold() == ".git":
                 raise UnreadableFileError("is outside the repository's files", "copy it into the repository")
-            raise MissingFileError("does not exist", did_you_mean(name, listing))
+            self._misses += 1
+            hint = did_you_mean(name, listing) if self._misses <= MAX_SUGGESTIONS else ""
+            raise MissingFileError("does not exist", hint)
         if entry[1] != "link":
             return entry
         target = self.target(entry[0])

@@ -34,5 +34,9 @@ class Unit(Struct):
     unreadable: list[str] = []
     """Addresses at or under which there may be objects that could not be made."""
     reads: set[str] = set()
+    script_sizes: dict[str, int] = {}
+    expanded: int = 0
+    made: int = 0
+    """Characters of code, rendered values and repeated blocks."""
     diagnostics: list[Diagnostic] = []
     broken: set[tuple[str, KeyPath]] = set()

@@ -18,7 +18,9 @@ _TOKEN = re.compile(
 )
 _CLOSES = {"}": ("{", "function {"), ")": ("(", "function (")}
 # A test of whether arguments are there, unless failing it ends the script.
-_GUARD = r"""(?:\$\#"? *(?:-\w\w|[=!<>]+) |-[nz] +"?\$\{?(\d+))(?!(?:(?!\b(?:fi|else|done)\b).){0,200}\bexit +-?[1-9])"""
+_GUARD = (
+    r"""(?:\$\#"? *(?:-\w\w|[=!<>]+) |-[nz] +"?\$\{?(\d+))(?!(?:(?!\b(?:fi|else|done)\b).){0,200}\bexit +-?[1-9])"""
+)
 
 
 def shell_arguments(code: str, *, optional: bool = False) -> Iterator[Use]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lhmc.source.yaml.layout import Node
 
 BOM = "\ufeff"
+_BYTES_IN_VALUE = 32
 
 
 class Document:
@@ -30,6 +31,8 @@ class Document:
         self.broken: frozenset[KeyPath] = frozenset()
         """Paths whose value is left out of `data`, and has its diagnostic already."""
         self.diagnostics: tuple[Diagnostic, ...] = ()
+        self.aliased = 0
+        """About how many characters its aliases stand for."""
         self._dropped_items: set[int] = set()
         if problems := self._build():
             self.diagnostics = tuple(self._diagnostic(problem) for problem in problems)
@@ -50,13 +53,14 @@ class Document:
             return [problem for problem in built.problems if problem.rule is YAML_SYNTAX] or built.problems
         self.readable, self.data = True, built.data
         self.broken, self._dropped_items = frozenset(built.broken), built.dropped_items
+        self.aliased = built.aliased_characters + _BYTES_IN_VALUE * built.aliased_values
         return built.problems
 
     def _diagnostic(self, problem: Problem) -> Diagnostic:
         message = problem.message
         if problem.first and self.readable:
             message += f", first on line {self.locate(problem.first, key=True).line}"
-        return Diagnostic(problem.rule, self._location(problem.offset, problem.length), message, problem.hint)
+        return Diagnostic(problem.rule, self.at(problem.offset, problem.length), message, problem.hint)
 
     @cached_property
     def root(self) -> "Node":
@@ -72,7 +76,7 @@ class Document:
         from lhmc.source.yaml.layout import MappingNode, SequenceNode
 
         if not self.readable:
-            return self._location(0, 1)
+            return self.at(0, 1)
         name: Node | None = None
         node = self.root
         for step in path:
@@ -85,7 +89,7 @@ class Document:
                 break
         if name is not None and (key or node.start == node.end or not getattr(node, "flow", True)):
             node = name
-        return self._location(node.start, node.end - node.start)
+        return self.at(node.start, node.end - node.start)
 
     @cached_property
     def _lines(self) -> tuple[list[int], list[str]]:
@@ -94,7 +98,10 @@ class Document:
             lines.pop()
         return [0, *accumulate(map(len, lines[:-1]))], [line.rstrip("\r\n") for line in lines]
 
-    def _location(self, offset: int, length: int) -> Location:
+    def offset(self, location: Location) -> int:
+        return self._lines[0][location.line - 1] + location.column - 1
+
+    def at(self, offset: int, length: int) -> Location:
         starts, lines = self._lines
         row = bisect_right(starts, offset) - 1
         column = min(offset - starts[row], len(lines[row]))

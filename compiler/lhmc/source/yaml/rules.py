@@ -9,7 +9,12 @@ MAX_ALIASED_VALUES = 1_000_000
 MAX_ALIASED_CHARACTERS = 50_000_000
 
 YAML_SYNTAX = rule("yaml-syntax", "error", "The file is not YAML, or YAML reads it otherwise than it was meant.")
-MERGE_CONFLICT = rule("merge-conflict", "error", "The file still holds the markers of an unresolved git merge.")
+MERGE_CONFLICT = rule(
+    "merge-conflict",
+    "error",
+    "A YAML file or a script still holds the markers of an unresolved git merge.",
+    ignorable=True,
+)
 EMPTY_FILE = rule("empty-file", "error", "The file holds nothing but comments and blank lines.")
 DUPLICATE_KEY = rule("duplicate-key", "error", "A mapping has the same key twice, so one value would be lost.")
 EMPTY_VALUE = rule(
