@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable
 from datetime import datetime
-from enum import StrEnum
 from itertools import islice
 from typing import Annotated
 
@@ -11,6 +10,7 @@ import typer
 
 from lhmc import platforms
 from lhmc.cli import common
+from lhmc.cli.common import Format, TextOrJson
 from lhmc.cli.times import parse_time
 from lhmc.model.diagnostic import LhmcError, UsageError
 from lhmc.report.escape import json_text, one_line
@@ -24,12 +24,6 @@ MAX_COUNT = 100_000
 app = typer.Typer(help="Try a cron, parameter or EL expression. It needs no estate.", no_args_is_help=True)
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
-Style = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The output format.")]
 At = Annotated[str | None, typer.Option("--at", metavar="TIME", help="The run's scheduled time. Default: now.")]
 Zone = Annotated[
     str | None,
@@ -50,7 +44,7 @@ def cron(
     count: Annotated[int, typer.Option(min=1, max=MAX_COUNT, metavar="N", help="How many runs.")] = 5,
     platform: Annotated[str, typer.Option(metavar="NAME", help="Whose dialect: dataworks or dataarts.")] = "dataworks",
     timezone: Zone = None,
-    style: Style = Format.TEXT,
+    style: TextOrJson = Format.TEXT,
 ) -> None:
     """List a cron's next runs."""
     if len(expression) > 1:
@@ -88,7 +82,7 @@ def parameter(
     expressions: Annotated[list[str], typer.Argument(metavar="EXPR...", help="Values, in single quotes.")],
     at: At = None,
     timezone: Zone = None,
-    style: Style = Format.TEXT,
+    style: TextOrJson = Format.TEXT,
 ) -> None:
     """Evaluate DataWorks scheduling parameters for one run."""
     time = _local(at, "--at", timezone)
@@ -119,7 +113,7 @@ def el(
     message: Annotated[str | None, typer.Option(metavar="TEXT", help="The value of Job.eventData.")] = None,
     job: Annotated[str | None, typer.Option(metavar="NAME", help="The value of Job.name.")] = None,
     timezone: Zone = None,
-    style: Style = Format.TEXT,
+    style: TextOrJson = Format.TEXT,
 ) -> None:
     """Evaluate DataArts expressions for one run."""
     from lhmc.timing.el import ElError, Facts, render
