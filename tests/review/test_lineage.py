@@ -5,6 +5,7 @@ from reviewing import DAILY, SETTINGS, estate
 
 from estates import WORKSPACE
 from lhmc.checks.lineage import lineage_problems
+from lhmc.source import allowance
 
 OTHER = "workspaces/w/workflows/other.yaml"
 WRITER = {"type": "ODPS_SQL", "code": "INSERT OVERWRITE TABLE t PARTITION (ds='1') SELECT 1"}
@@ -111,3 +112,12 @@ def test_diff_checks_what_changes_and_validate_everything(lhmc):
         ["w/daily/c"],
     ]
     assert len(lhmc("validate", "--lineage", "--format", "json", status=0).json()["diagnostics"]) == 3
+
+
+def test_a_script_that_keeps_the_parser_busy_is_given_up(monkeypatch):
+    problems({DAILY: workflow(a=WRITER, b=reader())})  # So that importing sqlglot takes none of the time.
+    monkeypatch.setattr(allowance, "MAX_SECONDS", 0.05)
+    slow = {f"b{joins}": reader("select * from t" + " join u" * joins) for joins in (40, 41)}
+    [problem] = problems({DAILY: workflow(a=WRITER, **slow)})
+    assert "lineage was not checked" in problem.message
+    assert problem.rule.severity == "warning"

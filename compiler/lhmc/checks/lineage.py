@@ -12,6 +12,7 @@ from lhmc.model.diagnostic import rule
 from lhmc.model.estate import Estate
 from lhmc.model.objects import Node, Ref, Task
 from lhmc.model.problem import Problem
+from lhmc.source import allowance
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -42,11 +43,17 @@ def lineage_problems(estate: Estate, nodes: Iterable[Node]) -> Iterator[Problem]
         if (group := producers.of(name, node)) and not neighbours.follows(node, group)
     ]
     answers = estate.graph.waits_for([(node.ref, group) for node, _, _, group in mentions]) if mentions else []
-    faults = [
-        (node, name, first_of(group), span)
-        for (node, dialect, name, group), waits in zip(mentions, answers, strict=True)
-        if not waits and (span := _tables_read(node.code or "", dialect).get(name))
-    ]
+    faults = []
+    for (node, dialect, name, group), waits in zip(mentions, answers, strict=True):
+        tables = {} if waits else _tables_in_time(node.code or "", dialect)
+        if tables is None:
+            # Many such scripts would each take as long, so the first ends the parsing.
+            message = f"parsing it takes over {allowance.MAX_SECONDS} s, so lineage was not checked from here on"
+            hint = f"simplify it, or write `ignore: {{{UNAWAITED_TABLE.name}: why}}`"
+            yield Problem(UNAWAITED_TABLE, node, ("code",), message, hint)
+            break
+        if span := tables.get(name):
+            faults.append((node, name, first_of(group), span))
     loops = estate.graph.waits_for([(first, frozenset([node.ref])) for node, _, first, _ in faults]) if faults else []
     for (node, name, producer, span), loop in zip(faults, loops, strict=True):
         entry = _entry(node, producer[1])
@@ -111,6 +118,15 @@ def _entry(node: Node, address: str) -> str:
 
 
 @lru_cache(maxsize=64)
+def _tables_in_time(code: str, dialect: str) -> dict[str, tuple[int, int]] | None:
+    """None past the allowance: sqlglot backtracks, so a short script can keep it busy for hours."""
+    try:
+        with allowance.allowance():
+            return _tables_read(code, dialect)
+    except (allowance.OutOfTime, MemoryError):
+        return None
+
+
 def _tables_read(code: str, dialect: str) -> dict[str, tuple[int, int]]:
     """Each name in lower case, with the span of its last part, since a template may supply the rest."""
     from sqlglot import exp

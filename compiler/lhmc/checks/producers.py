@@ -12,11 +12,15 @@ from lhmc.model.objects import Node, Ref, Task, Workflow
 
 NAME = r"\w+(?:\.\w+)*"
 _COMMENT = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-# A CREATE TABLE with no query puts nothing in it.
-_WRITE = re.compile(
-    rf"(?:insert|replace|merge)\s+(?:(?:ignore|overwrite|into|table)\s+)+({NAME})"
-    rf"|create\s+(?:or\s+replace\s+)?table\s+(?:if\s+not\s+exists\s+)?({NAME})(?=[^;]{{0,4000}}?\bselect\b)"
-)
+# One pattern for each first word, which `re` finds many times faster than a choice of words.
+_WRITES = [
+    *(
+        re.compile(rf"{verb}\s+(?:(?:ignore|overwrite|into|table)\s+)+({NAME})")
+        for verb in ("insert", "replace", "merge")
+    ),
+    # A CREATE TABLE with no query puts nothing in it.
+    re.compile(rf"create\s+(?:or\s+replace\s+)?table\s+(?:if\s+not\s+exists\s+)?({NAME})(?=[^;]{{0,4000}}?\bselect\b)"),
+]
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -95,7 +99,8 @@ def _written(workspace: Workspace, task: Task) -> set[str]:
         names.discard(f"{_project(workspace)}.{task.name.lower()}")
     elif isinstance(task, Node) and task.code:
         if workspace.node_type(task.type).sql is not None:
-            names.update(first or second for first, second in _WRITE.findall(plain_sql(task.code)))
+            sql = plain_sql(task.code)
+            names.update(*[pattern.findall(sql) for pattern in _WRITES])
         elif '"writer"' in task.code:
             names.update(_synced(task.code))
     return names
