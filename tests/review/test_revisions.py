@@ -233,13 +233,13 @@ def test_a_mended_value_is_an_update(lhmc):
     assert "the base has an error in schedule" in change["notes"][0]
 
 
-def test_a_cron_that_does_not_parse_gets_no_forecast(lhmc):
+def test_a_cron_that_does_not_parse_has_unknown_runs(lhmc):
     lhmc.commit(BASE)
     lhmc.commit({DAILY: edited("00 00 02 * * ?", "0 2 * * *")})
     broken, mended = report(lhmc, "HEAD~..", status=1), report(lhmc, "HEAD", "HEAD~")
     assert "The head has 1 error" in broken["notices"][0]
     assert "This mends 1 error of the base" in mended["notices"][0]
-    assert "next_runs" not in broken["changes"][0] | mended["changes"][0]
+    assert broken["changes"][0]["next_runs"]["after"] is mended["changes"][0]["next_runs"]["before"] is None
 
 
 def test_deleting_what_another_node_needs_shows_both_and_fails(lhmc):

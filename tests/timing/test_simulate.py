@@ -7,8 +7,8 @@ from timing_estates import DATAARTS, HOURLY, alone, files, sql
 
 from browser import open_page
 from estates import WORKSPACE, compile_files
-from lhmc.simulation import network
-from lhmc.simulation.engine import follow_message, simulate
+from lhmc.simulation import engine, network
+from lhmc.simulation.engine import Messages, simulate
 
 TWO = "00 00 02 * * ?"
 SELF = {"previous_cycle": "self"}
@@ -214,7 +214,7 @@ def test_dataarts_has_no_instance_on_an_off_day(day):
 
 def test_a_manual_senders_message_can_be_followed():
     estate = compile_files(hand_off("typeB", [{"node": "one", "when": is_type("typeA")}], "manual")).require()
-    found = follow_message(estate, estate.objects["default", "a/out/send"], datetime(2027, 1, 5))
+    found = Messages(estate).follow(estate.objects["default", "a/out/send"], datetime(2027, 1, 5))
     assert {each.task.name for each in found if each.state == "skipped"} == {"load", "after"}
 
 
@@ -265,7 +265,8 @@ def test_nothing_starts_before_what_it_waits_for_and_selection_changes_nothing(e
     whole = simulate(estate, tasks, date(2027, 1, 5)).instances
     for instance in (each for each in whole if each.earliest_start):
         assert instance.earliest_start >= instance.time
-        assert all(each.earliest_start <= instance.earliest_start for each in instance.needs())
+        needs = (*instance.waits, *instance.waits_previous)
+        assert all(each.earliest_start <= instance.earliest_start for each in needs)
     for task in tasks:
         by_itself = simulate(estate, [task], date(2027, 1, 5)).instances
         assert [(each.state, each.earliest_start) for each in by_itself] == [
@@ -284,3 +285,15 @@ def test_the_timeline_opens_in_a_browser_and_values_stay_text(lhmc, tmp_path):
     assert "&lt;script&gt;" in document
     assert "<script" not in document
     assert screenshot.stat().st_size > 10_000
+
+
+def test_a_run_whose_nearest_upstream_run_is_claimed_is_marked_unknown(day):
+    found = day(files(a=alone("00 00 00-23/6 * * ?"), b=alone("00 00 00-23/4 * * ?", "/a")))
+    assert [each["time"][11:13] for each in found["b"] if each["unknown"]] == ["04", "16"]
+
+
+def test_messages_past_the_limit_are_refused_before_any_is_followed(lhmc, monkeypatch):
+    monkeypatch.setattr(engine, "MAX_STARTED", 3)
+    monkeypatch.setattr(engine, "_run_whole", None)
+    result = lhmc.write(hand_off("typeA", ["one"]))("simulate", "--date", "2027-01-05", status=1)
+    assert "more instances started by messages than the limit of 3" in result.stderr

@@ -2,13 +2,13 @@
 
 import sys
 from datetime import datetime
-from enum import StrEnum
 from functools import partial
 from typing import Annotated
 
 import typer
 
 from lhmc.cli import common
+from lhmc.cli.common import Format
 from lhmc.cli.parameters import Params, given_parameters
 from lhmc.cli.times import is_date_alone, parse_time
 from lhmc.model.diagnostic import KeyPath, LhmcError, Location, UsageError, did_you_mean
@@ -18,7 +18,7 @@ from lhmc.model.selection import select
 from lhmc.report import show as report
 from lhmc.report.escape import json_text, one_line, terminal
 from lhmc.simulation import description
-from lhmc.simulation.timetable import timetable, zone_of
+from lhmc.simulation.timetable import timetable, unreadable_cron, zone_of
 from lhmc.simulation.values import code_as_run, parameter_owners
 from lhmc.source.origin import Origins
 from lhmc.timing.zones import in_zone
@@ -26,11 +26,6 @@ from lhmc.timing.zones import in_zone
 MAX_COUNT = 1000
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 @app.command(
@@ -54,7 +49,7 @@ def show(
     env: common.Env = None,
     patterns: common.Select = None,
     where: common.Where = None,
-    style: Annotated[Format, typer.Option("--format", case_sensitive=False, help="The output format.")] = Format.TEXT,
+    style: common.TextOrJson = Format.TEXT,
 ) -> None:
     """Describe an object: effective properties and where each was written, next runs, neighbours.
 
@@ -125,7 +120,8 @@ def _which_run(workspace: Workspace, node: Node, at: str | None, moment: datetim
     moment = in_zone(moment, zone_of(workspace, node))
     table = timetable(workspace, node)
     if table is None:
-        return moment, ""
+        why = unreadable_cron(workspace, node)
+        return moment, why and f"whether it runs at {moment:%Y-%m-%d %H:%M} is unknown: {why}"
     if at is None:
         return next((run.time for run in description.runs_from(workspace, node, moment, 1)), moment), ""
     slots = table.slots(moment.date())

@@ -74,7 +74,7 @@ def simulate(
         common.out(as_html(simulation))
     else:
         sys.stdout.writelines(instances.as_json(simulation) if style is Format.JSON else instances.as_text(simulation))
-    if style is Format.TEXT and not simulation.rows:
+    if style is Format.TEXT and not (simulation.rows or simulation.unknown):
         common.note("Nothing is scheduled then. --start simulates a manual or event workflow.")
 
 

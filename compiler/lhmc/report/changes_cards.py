@@ -10,6 +10,7 @@ from lhmc.model.objects import Node
 from lhmc.report.changes_summary import extent
 from lhmc.review.assess import Entry, Review
 from lhmc.review.change import Change, PropertyChange
+from lhmc.review.delays import Delay
 from lhmc.review.difference import gained_and_lost, plain_default
 from lhmc.review.forecast import Forecast, Runs
 from lhmc.review.grouping import Group
@@ -64,7 +65,7 @@ def card(entry: Entry, review: Review) -> Card:
     patch = group.lead.patch if change.action != "delete" else None
     facts = list(_timing(forecast)) if forecast else []
     if entry.delays:
-        shifts = [f"{each.address} moves from {each.before:%H:%M} to {each.after:%H:%M}" for each in entry.delays]
+        shifts = [_shift(each) for each in entry.delays]
         facts.append(("earliest start", listed(shifts)))
     if several and (forecast or patch):
         facts.append(("shown for", change.address))
@@ -98,6 +99,12 @@ def _own_forecast(entry: Entry, review: Review) -> Forecast | None:
     if change.before and change.after and change.after.parent and not own_timing:
         return structs.replace(forecast, before=forecast.after)
     return forecast
+
+
+def _shift(delay: Delay) -> str:
+    days = (delay.after.date() - delay.before.date()).days
+    other_day = f" {counted(abs(days), 'day')} {'later' if days > 0 else 'earlier'}" if days else ""
+    return f"{delay.address} moves from {delay.before:%H:%M} to {delay.after:%H:%M}{other_day}"
 
 
 def _where(group: Group) -> str:
@@ -142,25 +149,42 @@ def _forecast_rows(forecast: Forecast | None) -> Iterator[Row]:
     before, after = forecast.before, forecast.after
     if after and (before is None or before.schedule != after.schedule):
         yield Row("runs", [before.schedule] if before else [], [after.schedule], literal=False)
-    if after and _times(before) != _times(after):
-        yield Row("next runs", _times(before), _times(after), literal=False)
+    was, now = _both_times(forecast)
+    if after and was != now:
+        yield Row("next runs", was, now, literal=False)
     for value in forecast.values:
         yield Row(f"value of {value.name}", _cell(value.before), _cell(value.after))
 
 
-def _times(runs: Runs | None) -> list[str]:
-    if runs and runs.held == "PAUSE":
+def _both_times(forecast: Forecast) -> tuple[list[str], list[str]]:
+    """Before and after. The same clock time in another zone is another time, so then each has its offset."""
+    sides = forecast.before, forecast.after
+    zoned = len({side.times[0].time.tzinfo for side in sides if side and side.times}) > 1
+    return _times(sides[0], zoned), _times(sides[1], zoned)
+
+
+def _times(runs: Runs | None, zoned: bool) -> list[str]:
+    if runs is None:
+        return []
+    if runs.held == "PAUSE":
         return ["none: paused"]
-    dry = " (dry run)" if runs and runs.held else ""
-    return [_clock(run.start) + dry for run in runs.times] if runs else []
+    if runs.unknown:
+        return ["unknown"]
+    dry = " (dry run)" if runs.held else ""
+    return [_clock(run.start) + (run.start.isoformat()[19:] if zoned else "") + dry for run in runs.times]
 
 
 def _timing(forecast: Forecast) -> Iterator[tuple[str, str]]:
-    before, after, effect = forecast.before, forecast.after, forecast.effect
-    if before and _times(before) and (after is None or _times(before) == _times(after)):
-        yield "next runs" if after else "would have run", ", ".join(_times(before))
-    first = f", first on {_clock(effect.first_run.start)}" if effect.first_run and after and not after.held else ""
-    yield "takes effect", effect.words + first
+    after, effect = forecast.after, forecast.effect
+    was, now = _both_times(forecast)
+    if was and (after is None or was == now):
+        yield "next runs" if after else "would have run", ", ".join(was)
+    # It goes without saying where it is the first of the next runs.
+    later = effect.first_run and after and not after.held and after.times[:1] != (effect.first_run,)
+    yield (
+        "takes effect",
+        effect.words + (f", first on {_clock(effect.first_run.start)}" if effect.first_run and later else ""),
+    )
 
 
 def _clock(time: datetime) -> str:

@@ -54,7 +54,7 @@ def _change(finding: Finding, review: Review) -> dict[str, Any]:
         "kind": change.kind,
         "action": change.action,
         "risk": finding.reasons[0].risk,
-        "reasons": sentences(finding.reasons, change.address, downstream, not truncated),
+        "reasons": sentences(finding.reasons, [change.address], downstream, not truncated),
         "properties": change.properties,
         "downstream": downstream,
     } | {key: value for key, value in more.items() if value}
@@ -70,6 +70,8 @@ def _timing(forecast: Forecast) -> dict[str, Any]:
     return timing | ({"parameter_values": forecast.values} if forecast.values else {})
 
 
-def _times(runs: Runs | None) -> list[str]:
-    """A paused task has none, and a skipped one only dry runs."""
-    return [run.start.isoformat() for run in runs.times] if runs and not runs.held else []
+def _times(runs: Runs | None) -> list[str] | None:
+    """A paused task has none, and a skipped one only dry runs. None if they are unknown."""
+    if runs is None or runs.held:
+        return []
+    return None if runs.unknown else [run.start.isoformat() for run in runs.times]

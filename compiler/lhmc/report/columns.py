@@ -18,10 +18,10 @@ def columns(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
 
 def lines(rows: Iterable[Sequence[str]], widths: Sequence[int], indent: str = "") -> Iterator[str]:
     """The same for rows that are too many to hold, given the width of each column but the last."""
-    layout = indent + "".join(f"{{:{width or ''}}}  " for width in widths) + "{}"
+    layout = indent + "".join(f"%-{width}s  " for width in widths) + "%s"
 
     def line(row: Sequence[str]) -> str:
-        text = layout.format(*row)
+        text = layout % tuple(row)
         if not text.isascii():
             cells = (cell + " " * max(width - _width(cell), 0) for cell, width in zip(row, widths, strict=False))
             text = indent + "  ".join([*cells, row[-1]])

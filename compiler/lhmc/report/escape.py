@@ -10,6 +10,7 @@ import msgspec
 # Control characters, lone surrogates, and what hides text or changes its direction. Joiners belong to some scripts.
 _UNSEEN = r"\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff"
 _HIDDEN = re.compile(rf"[\x00-\x08\x0b-\x1f{_UNSEEN}]")
+_SEEN = bytes([*b"\t\n", *range(0x20, 0x7F)])
 _HIDDEN_IN_JSON = re.compile(rf"[{_UNSEEN}]")
 # GitHub's runner takes `::name` after any white space. It takes `##[name]` anywhere, as Azure's takes `##vso[`.
 _LEADING_COMMAND = re.compile(r"^([^\S\n]*)::", re.MULTILINE)
@@ -25,7 +26,8 @@ _WORD = re.compile(r"""([("“]*)(.*?)((?:'s)?[)"”,.;:?]{0,4})""", re.DOTALL)
 
 def terminal(text: str) -> str:
     """Whole lines for a terminal or a log. Line breaks and tabs stay; what would act or hide is spelt out."""
-    text = _HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
+    if not text.isascii() or text.encode().translate(None, _SEEN):
+        text = _HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
     if "::" in text:
         text = _LEADING_COMMAND.sub(r"\1\\::", text)
     return _INLINE_COMMAND.sub(r"##\\", text) if "##" in text else text

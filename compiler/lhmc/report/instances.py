@@ -1,6 +1,6 @@
 """A simulation as text and as JSON. Both are made piece by piece, since a day may have a million instances."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
@@ -8,7 +8,7 @@ from itertools import chain, groupby, islice
 
 from lhmc.model.objects import Node
 from lhmc.report.columns import lines, widest
-from lhmc.report.escape import json_text, terminal
+from lhmc.report.escape import json_text, one_line, terminal
 from lhmc.simulation.engine import Simulation
 from lhmc.simulation.instance import STATES
 from lhmc.simulation.network import Row
@@ -30,7 +30,10 @@ def as_json(simulation: Simulation) -> Iterator[str]:
             yield separator + json_text(piece)[1:-3].replace("\n", "\n  ")
             separator = ","
         yield "\n  ]" if separator else "]"
-    yield "\n}\n"
+    left_out = [
+        {"environment": task.environment, "address": task.address, "reason": why} for task, why in simulation.unknown
+    ]
+    yield ',\n  "unknown": ' + json_text(left_out).rstrip().replace("\n", "\n  ") + "\n}\n"
 
 
 def as_text(simulation: Simulation) -> Iterator[str]:
@@ -44,35 +47,51 @@ def as_text(simulation: Simulation) -> Iterator[str]:
         yield terminal(f"{day}, business date {rows[0].instances[0].business_date}{where}\n")
         yield from _day(recorder, rows)
         yield "\n"
-    yield f"{totals(Counter(instance.outcome.state for instance in simulation.instances))}\n"
+    yield from (f"{one_line(line)}\n" for line in unknown_in_words(simulation))
+    yield f"{totals(Counter([instance.outcome.state for instance in simulation.instances]))}\n"
+
+
+def unknown_in_words(simulation: Simulation) -> list[str]:
+    return list(
+        dict.fromkeys(f"The instances of {task.address} are unknown: {why}." for task, why in simulation.unknown)
+    )
 
 
 def _day(recorder: Recorder, rows: list[Row]) -> Iterator[str]:
     """By time, then by workflow, then in running order. What a message starts comes after its sender."""
     rows.sort(key=lambda row: (row.table is None, row.workspace.top(row.task).address, row.instances[0].depth))
-    by_time: dict[int, list[Iterator[Record]]] = {}
-    for row in rows:
-        records = recorder.records(row)
-        for instance in row.instances:
-            by_time.setdefault(instance.slot.stamp, []).append(records)
     zoned = len({row.instances[end].time.utcoffset() for row in rows for end in (0, -1)}) > 1
+    by_time: defaultdict[int, list[Iterator[tuple[str, ...]]]] = defaultdict(list)
+    for row in rows:
+        cells = _cells(recorder.records(row), zoned)
+        for instance in row.instances:
+            by_time[instance.slot.stamp].append(cells)
     late = any((start := row.instances[-1].earliest_start) and start.day != row.instances[-1].time.day for row in rows)
     widths = (11 if zoned else 5, 7, 11 if late else 6, widest(row.task.address for row in rows))
-    cells = (_cells(next(records), zoned) for _, due in sorted(by_time.items()) for records in due)
-    return lines(chain([("TIME", "STATE", "STARTS", "NODE", "")], cells), widths, "  ")
+    in_order = map(next, chain.from_iterable(due for _, due in sorted(by_time.items())))
+    return lines(chain([("TIME", "STATE", "STARTS", "NODE", "")], in_order), widths, "  ")
 
 
-def _cells(record: Record, zoned: bool) -> tuple[str, ...]:
-    details = [
-        " ".join(f"{name}={value}" for name, value in record.parameters.items()),
-        record.waits_for and f"waits for {waits_in_words(record)}",
-        record.message is not None and f'message "{record.message}"',
-        record.reason,
-        *(f"unknown: {each}" for each in record.unknown),
-    ]
-    starts = clock(record.earliest_start, record.time) if record.earliest_start else "never"
-    time = record.time[11:16] + (record.time[19:] if zoned else "")
-    return time, record.state, starts, record.address, "; ".join(each for each in details if each)
+def _cells(records: Iterable[Record], zoned: bool) -> Iterator[tuple[str, ...]]:
+    """Of one task. Its runs mostly differ in little but their time, so words are kept until they change."""
+    parameters: dict[str, str] = {}
+    last_waits: object = []
+    values = waits = ""
+    for record in records:
+        time = record.time
+        if record.parameters != parameters:
+            parameters = record.parameters
+            values = " ".join(map("=".join, parameters.items()))
+        relative = [(each.address, each.cycle, each.time == time or (each.time, time)) for each in record.waits_for]
+        if relative != last_waits:
+            last_waits, waits = relative, f"waits for {waits_in_words(record)}" if relative else ""
+        details = f"{values}; {waits}" if values and waits else values or waits
+        if record.message is not None or record.reason or record.unknown:
+            message = "" if record.message is None else f'message "{record.message}"'
+            unknown = (f"unknown: {each}" for each in record.unknown)
+            details = "; ".join(filter(None, [details, message, record.reason, *unknown]))
+        starts = clock(record.earliest_start, time) if record.earliest_start else "never"
+        yield time[11:16] + time[19:] if zoned else time[11:16], record.state, starts, record.address, details
 
 
 @lru_cache(maxsize=4096)

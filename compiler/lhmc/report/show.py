@@ -12,7 +12,7 @@ from lhmc.model.objects import Node, Object, Task
 from lhmc.report.columns import columns
 from lhmc.report.escape import one_line
 from lhmc.simulation.description import Description, Neighbour, Run, entries, runs_from
-from lhmc.simulation.timetable import schedule_words
+from lhmc.simulation.timetable import schedule_words, unreadable_cron
 
 _MOST_NEIGHBOURS = 30
 
@@ -78,7 +78,8 @@ def as_table(estate: Estate, members: Sequence[Object], at: datetime) -> Iterato
             if key not in timing:
                 workspace = estate.workspace_of(member)
                 runs = runs_from(workspace, member, at, 1)
-                timing[key] = (f"{runs[0].time:%Y-%m-%d %H:%M}" if runs else "", schedule_words(workspace, member))
+                none = "unknown" if unreadable_cron(workspace, member) else ""
+                timing[key] = (f"{runs[0].time:%Y-%m-%d %H:%M}" if runs else none, schedule_words(workspace, member))
             when = timing[key]
         cells = (getattr(member, key, None) or "" for key in ("scheduling_type", "owner", "datasource"))
         rows.append((member.environment, member.address, getattr(member, "type", member.kind), *cells, *when))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 from msgspec import Struct
 
 from lhmc.model.objects import Node, Ref
-from lhmc.report.instances import clock, totals, waits_in_words
+from lhmc.report.instances import clock, totals, unknown_in_words, waits_in_words
 from lhmc.report.templates import render
 from lhmc.simulation.engine import Simulation
 from lhmc.simulation.instance import STATES
@@ -70,6 +70,7 @@ def as_html(simulation: Simulation) -> str:
         days=simulation.days,
         zone=str(zone),
         totals=totals(states),
+        unknown=unknown_in_words(simulation),
         states=STATES,
         left_out=states.total() - len(stamps) // 2,
         ticks=[(round((at.timestamp() - start) * scale, 3), label) for at, label in _ticks(start, end, zone)],

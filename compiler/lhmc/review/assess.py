@@ -1,7 +1,7 @@
 """The review: changes with their risk, impact and timing, which every format draws."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -105,11 +105,10 @@ class Review:
         lead = group.lead
         risk = lead.reasons[0].risk
         if risk == "none":
-            return Entry(group, risk, sentences(lead.reasons, "", (), complete=True), Impact(), None, [])
+            return Entry(group, risk, sentences(lead.reasons, (), (), complete=True), Impact(), None, [])
         impact = self.downstream.impact(group.changes, None if place < ENTRIES_COUNTED else NEAREST)
         forecast = self.forecast(lead.change)
-        origin = lead.change.address if len(group.places) == 1 else ""
-        reasons = sentences(lead.reasons, origin, list(impact.owners), impact.complete)
+        reasons = sentences(lead.reasons, group.places, list(impact.owners), impact.complete)
         held_up = self._delays(lead, forecast) if forecast and place < ENTRIES_SIMULATED else []
         return Entry(group, risk, reasons, impact, forecast, held_up)
 
@@ -139,10 +138,15 @@ def review(
     return Review(changes, before, after, at or datetime.now().astimezone(), title, notices, footer, extra or {})
 
 
-def sentences(reasons: Sequence[Reason], address: str, downstream: Sequence[str], complete: bool) -> list[str]:
+def sentences(
+    reasons: Sequence[Reason], changed: Collection[str], downstream: Sequence[str], complete: bool
+) -> list[str]:
     """The reasons, naming the nodes downstream where they bear the consequence."""
     names = ""
-    if downstream and any(each.consequence for each in reasons):
-        names = listed([near(address, each) for each in downstream], complete=complete)
+    if any(each.consequence for each in reasons):
+        # What a changed workflow or loop holds shares its fate, and does not merely wait for it.
+        others = [each for each in downstream if top_of(each) not in changed and each.rpartition("/")[0] not in changed]
+        origin = next(iter(changed)) if len(changed) == 1 else ""
+        names = listed([near(origin, each) for each in others], complete=complete) if others else ""
     texts = (each.text + (each.consequence.format(names) if names else "") for each in reasons)
     return list(dict.fromkeys(texts))

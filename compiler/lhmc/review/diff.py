@@ -17,6 +17,7 @@ from lhmc.review.words import counted, listed
 
 # Checking the base only to say that a change mends it is not worth a noticeable wait.
 MOST_CHECKED_TWICE = 2_000
+_CHARACTERS_LIKE_AN_OBJECT = 1_000
 
 
 def diff(
@@ -78,9 +79,15 @@ def _remarks(both: Sides, found: Problems) -> Iterator[str]:
     if found.errors:
         if not partial.read_errors(both.head):
             yield f"The head has {counted(len(found.errors), 'error')}, so it can be neither built nor deployed."
-    elif base and len(base.estate.objects) <= MOST_CHECKED_TWICE and not partial.read_errors(base) and base.errors:
+    elif base and _is_small(base.estate) and not partial.read_errors(base) and base.errors:
         mended = counted(len(base.errors), "error")
         yield f"This mends {mended} of the base, which does not compile. It was read whole, so this is not partial."
+
+
+def _is_small(estate: Estate) -> bool:
+    room = MOST_CHECKED_TWICE - len(estate.objects)
+    code = (len(node.code or "") for workspace in estate.workspaces for node in workspace.nodes)
+    return room >= 0 and sum(code) <= room * _CHARACTERS_LIKE_AN_OBJECT
 
 
 def _refuse_sparse_checkout(both: Sides) -> None:

@@ -13,7 +13,7 @@ from lhmc.review.handoff import handoffs
 from lhmc.review.lookalikes import lookalikes
 from lhmc.review.masking import masked_value
 from lhmc.review.patch import Patch, patch
-from lhmc.review.risk import Reason, reasons
+from lhmc.review.risk import Reason, reasons, telling
 from lhmc.review.words import listed
 from lhmc.simulation.effect import stranded_by
 
@@ -47,12 +47,8 @@ def findings(changes: Sequence[Change], before: Estate, after: Estate, at: datet
                 properties.append(safe[key])
         shown = structs.replace(change, properties=tuple(properties))
         why = [*reasons(shown), *across.get(change.ref, ()), *_upstreams(change, after, created)]
-        found.append(Finding(shown, sorted(why, key=_rank), script, hints.get(change.ref, "")))
+        found.append(Finding(shown, telling(why), script, hints.get(change.ref, "")))
     return sorted(found, key=lambda each: each.reasons[0].rank)
-
-
-def _rank(reason: Reason) -> int:
-    return reason.rank
 
 
 def _upstreams(change: Change, after: Estate, created: set[Ref]) -> Iterator[Reason]:

@@ -10,7 +10,7 @@ from lhmc.model.objects import Task
 from lhmc.review.change import Change
 from lhmc.review.masking import masked_value, without
 from lhmc.simulation.effect import Effect, takes_effect
-from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words, valid_cron
+from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words, unreadable_cron
 from lhmc.simulation.values import parameter_values, written_parameters
 
 RUNS_SHOWN = 3
@@ -24,6 +24,8 @@ class Runs(Struct, frozen=True):
     times: tuple[NextRun, ...]
     held: str | None
     """PAUSE or SKIP, of the task or of its workflow."""
+    unknown: bool
+    """Its cron is unreadable, so having no times does not mean that it never runs."""
 
 
 class ValueChange(Struct, frozen=True):
@@ -47,7 +49,7 @@ class Forecaster:
 
     def __init__(self, before: Estate, after: Estate, at: datetime) -> None:
         self._before, self._after, self._at = before, after, at
-        self._known: dict[tuple[object, ...], Forecast | None] = {}
+        self._known: dict[tuple[object, ...], Forecast] = {}
 
     def __call__(self, change: Change) -> Forecast | None:
         """None for what never runs, and where a side's errors leave nothing to work from."""
@@ -62,7 +64,7 @@ class Forecaster:
             if key not in self._known:
                 self._known[key] = self._runs(old, new, change.action in ("create", "replace"), only_datasource)
             forecast = self._known[key]
-            if forecast and new and not keys.isdisjoint(("parameters", *_TIMING)):
+            if new and not keys.isdisjoint(("parameters", *_TIMING)):
                 return Forecast(forecast.before, forecast.after, forecast.effect, self._values(old, new, forecast))
         except LhmcError:
             return None
@@ -70,11 +72,9 @@ class Forecaster:
 
     def _runs(
         self, old: tuple[Workspace, Task] | None, new: tuple[Workspace, Task] | None, anew: bool, only_datasource: bool
-    ) -> Forecast | None:
+    ) -> Forecast:
         side = new or old
         assert side
-        if any(_has_invalid_cron(*each) for each in (old, new) if each):
-            return None
         effect = takes_effect(*side, self._at, created=anew and bool(new), only_datasource=only_datasource)
         if not new:
             lost = _runs(*side, effect.first_run.time - _SECOND if effect.first_run else self._at)
@@ -123,15 +123,11 @@ def _timing(workspace: Workspace, task: Task) -> tuple[object, ...]:
     return (id(workspace), top.schedule, top.timezone, top.instance_mode, calendar, delay_of(task), _held(top, task))
 
 
-def _has_invalid_cron(workspace: Workspace, task: Task) -> bool:
-    schedule = workspace.scheduled_by(task).schedule
-    return bool(schedule and schedule.cron) and valid_cron(workspace, task) is None
-
-
 def _held(top: Task, task: Task) -> str | None:
     return next((held for held in ("PAUSE", "SKIP") if held in (top.scheduling_type, task.scheduling_type)), None)
 
 
 def _runs(workspace: Workspace, task: Task, after: datetime) -> Runs:
     times = tuple(next_runs(workspace, task, after, RUNS_SHOWN))
-    return Runs(schedule_words(workspace, task), times, _held(workspace.scheduled_by(task), task))
+    held = _held(workspace.scheduled_by(task), task)
+    return Runs(schedule_words(workspace, task), times, held, bool(unreadable_cron(workspace, task)))

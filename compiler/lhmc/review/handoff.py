@@ -1,7 +1,9 @@
 """What a change does on the far side of a message, which neither workspace shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
+
+from msgspec import Struct
 
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Estate
@@ -11,12 +13,26 @@ from lhmc.review.masking import masked_value
 from lhmc.review.pairing import pair
 from lhmc.review.risk import Reason
 from lhmc.review.words import listed, top_of
-from lhmc.simulation.engine import follow_message
+from lhmc.simulation.engine import Messages
 from lhmc.simulation.instance import Instance
 from lhmc.simulation.timetable import next_runs
 
 # What a message, or a condition on one, is made of.
 _CAUSES = {"kafka", "depends_on", "parameters", "schedule", "name", "conditions"}
+# Hundreds of senders to hundreds of receivers would take minutes, and fill a comment with one fact.
+MOST_FOLLOWED = 100_000
+_MOST_TOLD = 5
+_NOT_FOLLOWED = Reason("runs", "it may affect more Kafka hand-offs than lhmc follows in one report")
+
+
+class _Involved(Struct):
+    """The changes that may touch one sender's message."""
+
+    sender: Node
+    all: bool
+    """Its own workflow changes, so all of its receivers may be affected."""
+    changes: dict[Ref, Change]
+    receivers: set[Ref]
 
 
 def handoffs(before: Estate, after: Estate, changes: Sequence[Change], at: datetime) -> dict[Ref, list[Reason]]:
@@ -28,20 +44,31 @@ def handoffs(before: Estate, after: Estate, changes: Sequence[Change], at: datet
         if change.action == "delete" or any(each.key in _CAUSES for each in change.properties):
             subject = change.before or change.after
             suspects.setdefault(_top(subject) if subject else change.ref, []).append(change)
-    involved: dict[Ref, tuple[Node, list[Change]]] = {}
+    if not suspects:
+        return {}
+    involved: dict[Ref, _Involved] = {}
     for sender, receiver in before.events:
-        near = involved.setdefault(sender.ref, (sender, list(suspects.get(_top(sender), ()))))[1]
-        near += [*suspects.get(receiver.ref, ()), *suspects.get((receiver.environment, receiver.workspace), ())]
+        if (near := involved.get(sender.ref)) is None:
+            own = suspects.get(_top(sender), ())
+            near = involved[sender.ref] = _Involved(sender, bool(own), {each.ref: each for each in own}, set())
+        if theirs := [*suspects.get(receiver.ref, ()), *suspects.get((receiver.environment, receiver.workspace), ())]:
+            near.changes.update((each.ref, each) for each in theirs)
+            near.receivers.add(receiver.ref)
 
-    pairs = pair(before, after) if suspects else {}
-    found: dict[Ref, list[Reason]] = {}
-    for sender, near in involved.values():
-        if near and (reasons := list(_outcomes(before, after, pairs, sender, at))):
+    follower = _Follower(before, after, at)
+    found: dict[Ref, dict[Reason, None]] = {}
+    for near in involved.values():
+        if near.changes and (reasons := follower.outcomes(near.sender, None if near.all else near.receivers)):
             # Changes to the message and to its conditions are the likeliest causes.
-            direct = [each for each in near if each.before is sender or _is_conditioned(each)]
-            for change in direct or near:
-                found.setdefault(change.ref, []).extend(reasons)
-    return found
+            direct = [each for each in near.changes.values() if each.before is near.sender or _is_conditioned(each)]
+            for change in direct or near.changes.values():
+                found.setdefault(change.ref, {}).update(dict.fromkeys(reasons))
+    return {ref: _few(list(reasons)) for ref, reasons in found.items()}
+
+
+def _few(reasons: list[Reason]) -> list[Reason]:
+    more = len(reasons) - _MOST_TOLD
+    return [*reasons[:_MOST_TOLD], Reason("hand-off", f"and {more:,} more like these")] if more > 1 else reasons
 
 
 def _top(member: Object) -> Ref:
@@ -53,27 +80,38 @@ def _is_conditioned(change: Change) -> bool:
     return any(link.when for node in sides for link in node.depends_on)
 
 
-def _outcomes(before: Estate, after: Estate, pairs: dict[Ref, Object], sender: Node, at: datetime) -> Iterator[Reason]:
-    now_sender = pairs.get(sender.ref)
-    try:
-        was = _receive(before, sender, at)
-        now = _receive(after, now_sender, at) if isinstance(now_sender, Node) else {}
-    except LhmcError:
-        return
-    outcomes: dict[tuple[str, str], list[str]] = {}
-    for ref, old in was.items():
-        if (node := pairs.get(ref)) and (outcome := _outcome(old, now.get(node.ref), sender)):
-            outcomes.setdefault(outcome, []).append(node.address)
-    for (verb, why), addresses in outcomes.items():
-        agreed = verb if len(addresses) == 1 else verb.replace("s running", " running")
-        yield Reason("hand-off", f"{listed(addresses)} {agreed}: {why}")
+class _Follower:
+    def __init__(self, before: Estate, after: Estate, at: datetime) -> None:
+        self._before, self._after = (before, Messages(before)), (after, Messages(after))
+        self._pairs, self._at = pair(before, after), at
+        self._followed = 0
 
+    def outcomes(self, sender: Node, only: set[Ref] | None) -> list[Reason]:
+        if self._followed > MOST_FOLLOWED:
+            return [_NOT_FOLLOWED]
+        pairs = self._pairs
+        now_sender = pairs.get(sender.ref)
+        now_only = only and {pairs[ref].ref for ref in only if ref in pairs}
+        try:
+            was = self._receive(*self._before, sender, only)
+            now = self._receive(*self._after, now_sender, now_only) if isinstance(now_sender, Node) else {}
+        except LhmcError:
+            return []
+        outcomes: dict[tuple[str, str], list[str]] = {}
+        for ref, old in was.items():
+            if (node := pairs.get(ref)) and (outcome := _outcome(old, now.get(node.ref), sender)):
+                outcomes.setdefault(outcome, []).append(node.address)
+        return [
+            Reason("hand-off", f"{listed(names)} {verb.replace('s running', ' running') if names[1:] else verb}: {why}")
+            for (verb, why), names in outcomes.items()
+        ]
 
-def _receive(estate: Estate, sender: Node, at: datetime) -> dict[Ref, Instance]:
-    run = next(iter(next_runs(estate.workspace_of(sender), sender, at, 1)), None)
-    instances = follow_message(estate, sender, run.time if run else at)
-    # Where several messages reach a node, one on which it runs is what counts.
-    return {each.task.ref: each for each in sorted(instances, key=lambda each: each.state == "runs")}
+    def _receive(self, estate: Estate, messages: Messages, sender: Node, only: set[Ref] | None) -> dict[Ref, Instance]:
+        run = next(iter(next_runs(estate.workspace_of(sender), sender, self._at, 1)), None)
+        instances = messages.follow(sender, run.time if run else self._at, only)
+        self._followed += len(instances)
+        # Where several messages reach a node, one on which it runs is what counts.
+        return {each.task.ref: each for each in sorted(instances, key=lambda each: each.state == "runs")}
 
 
 def _outcome(old: Instance, new: Instance | None, sender: Node) -> tuple[str, str] | None:

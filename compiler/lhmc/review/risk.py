@@ -42,6 +42,8 @@ class Reason(Struct, frozen=True, gc=False):
     text: str
     consequence: str = ""
     """Added to the text where there are nodes downstream, with their names for `{}`."""
+    vague: bool = False
+    """It only names what changes, which the values before and after show anyway."""
 
     @property
     def rank(self) -> int:
@@ -61,7 +63,7 @@ def reasons(change: Change) -> list[Reason]:
     if change.action == "create":
         held = (each for each in change.properties if each.key == "scheduling_type" and each.after != "NORMAL")
         return [
-            Reason("create", f"a new {change.kind}"),
+            Reason("create", f"a new {change.kind}", vague=True),
             *(why for each in held for why in _scheduling_type(change, each)),
         ]
     if subject is None:
@@ -70,6 +72,18 @@ def reasons(change: Change) -> list[Reason]:
     if change.action == "replace":
         found.append(Reason("replace", f"replaced: {_why_replaced(change)}, so it is deleted and created anew"))
     return list(dict.fromkeys(found)) or [Reason("unexplained", "no property changes")]
+
+
+def telling(found: list[Reason]) -> list[Reason]:
+    """Gravest first. A vague reason stays only where no other accounts for as much risk."""
+    if len(found) == 1:
+        return found
+    found = sorted(found, key=lambda each: each.rank)
+    risk = found[0].risk
+    precise = [each for each in found if not each.vague]
+    if precise and precise[0].risk == risk:
+        return precise
+    return [each for each in found if each.risk == risk or not each.vague]
 
 
 def _why_replaced(change: Change) -> str:
@@ -100,14 +114,16 @@ def _plain(change: Change, each: PropertyChange) -> Iterator[Reason]:
         "note": "",
     }
     if row.concern:
-        yield Reason(row.concern, f"a change to its {row.label}{effects[row.concern]}")
+        yield Reason(row.concern, f"a change to its {row.label}{effects[row.concern]}", vague=True)
 
 
 def _scheduling_type(change: Change, each: PropertyChange) -> Iterator[Reason]:
+    whole = change.kind == "workflow"
     if each.after == "PAUSE":
-        yield Reason("pause", "paused: it does not run", ", and blocks {}")
+        yield Reason("pause", f"paused: it {'runs none of its nodes' if whole else 'does not run'}", ", and blocks {}")
     elif each.after == "SKIP":
-        yield Reason("skip", "skipped: it succeeds without running", ", and {} will run without new data")
+        text = f"skipped: {'its nodes succeed' if whole else 'it succeeds'} without running"
+        yield Reason("skip", text, ", and {} will run without new data")
     else:
         yield Reason("resume", "it runs again", ", and no longer blocks {}" if each.before == "PAUSE" else "")
 
@@ -125,7 +141,18 @@ def _dependencies(change: Change, each: PropertyChange) -> Iterator[Reason]:
         yield Reason("new dependency", f"it now waits for {names(new)}")
     altered = [name for name in after if before.get(name, after[name]) != after[name]]
     if altered or not (lost or new):
-        yield Reason("runs", f"the condition or output changes on its link to {names(altered) or 'an upstream'}")
+        yield Reason(
+            "runs", f"the condition or output changes on its link to {names(altered) or 'an upstream'}", vague=True
+        )
+
+
+def _schedule(change: Change, each: PropertyChange) -> Iterator[Reason]:
+    was, now = (side.schedule if isinstance(side, Task) else None for side in (change.before, change.after))
+    if was and now and now.cron and now.end and now.end < (was.end or "9999"):
+        yield Reason("schedule", f"it has no runs after {now.end}", ", but is still awaited by {}")
+    # Another kind of schedule is told as a replacement.
+    elif not (was and now and was.kind != now.kind and change.action == "replace"):
+        yield Reason("schedule", "its schedule changes")
 
 
 def _outputs(change: Change, each: PropertyChange) -> Iterator[Reason]:
@@ -157,7 +184,7 @@ _OWN_WORDS: dict[str, Callable[[Change, PropertyChange], Iterator[Reason]]] = {
     "scheduling_type": _scheduling_type,
     "depends_on": _dependencies,
     "outputs": _outputs,
-    "schedule": _fixed("schedule", "its schedule changes"),
+    "schedule": _schedule,
     "timezone": _fixed("schedule", "its time zone changes"),
     "delay": _fixed("schedule", "its delay changes"),
     "datasource": _fixed("data source", "it runs against another data source"),

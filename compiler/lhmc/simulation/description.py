@@ -13,7 +13,7 @@ from lhmc.model.objects import Dependency, Object, Task
 from lhmc.model.properties import plain, plain_at
 from lhmc.platforms import platform
 from lhmc.simulation.effect import takes_effect
-from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words, timetable, zone_of
+from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words, zone_of
 from lhmc.simulation.values import parameter_owners, parameter_values, written_parameters
 from lhmc.timing.zones import in_zone
 
@@ -110,7 +110,7 @@ def describe(estate: Estate, member: Object, at: datetime, count: int, origin: O
         found.takes_effect = takes_effect(workspace, member, at).words
         if member.parent:
             found.workflow_scheduling_type = workspace.scheduled_by(member).scheduling_type
-        if timetable(workspace, member) is None:
+        if not (schedule := workspace.scheduled_by(member).schedule) or not schedule.cron:
             now = in_zone(at, zone_of(workspace, member))
             found.if_started = _run(workspace, member, NextRun(now, now))
     return found

@@ -54,7 +54,7 @@ def takes_effect(
         why = f"T+2, since it is published after {rules.cutoff:%H:%M}"
     else:
         why = "a new data source leaves today's instances alone" if top.instance_mode == "IMMEDIATELY" else "T+1"
-    unknown = "" if created else f"{target.title}'s pages disagree on whether instances that already exist change too"
+    unknown = "" if created else f"the {target.title} docs disagree on whether existing instances change too"
     return Effect(f"from the instances of {day} ({why})", first_after(datetime.combine(day, time()) - _SECOND), unknown)
 
 

@@ -1,8 +1,9 @@
 """The instances of some days: the scheduled ones first, then those that their messages start."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
+from functools import cache
+from itertools import chain
 
 from msgspec import Struct
 
@@ -11,9 +12,12 @@ from lhmc.model.objects import Node, Ref, Task, Workflow
 from lhmc.simulation.instance import Instance
 from lhmc.simulation.network import MAX_INSTANCES, Network, Occasion, Row, Trigger, refuse_past
 from lhmc.simulation.states import settle
-from lhmc.simulation.timetable import Slot, zone_of
+from lhmc.simulation.timetable import Slot, slot_at, unreadable_cron, zone_of
 from lhmc.simulation.values import value_in
 from lhmc.timing.zones import in_zone
+
+MAX_STARTED = 300_000
+"""Instances that messages start. Each costs several times what a scheduled one does."""
 
 Receivers = dict[Ref, list[Workflow]]
 
@@ -22,6 +26,8 @@ class Simulation(Struct, frozen=True):
     days: Sequence[date]
     rows: Sequence[Row]
     """Each wanted task's instances, day by day and then message by message."""
+    unknown: Sequence[tuple[Task, str]] = ()
+    """The workflows and stand-alone nodes whose instances are left out, and why."""
 
     @property
     def instances(self) -> list[Instance]:
@@ -47,33 +53,50 @@ def simulate(
     network = Network(estate, first_day)
     receivers = _receivers(estate, wanted)
     senders = (sender for sender, _ in estate.events if sender.ref in receivers and sender.ref not in wanted)
-    rows = _run(estate, network, [*wanted.values(), *{each.ref: each for each in senders}.values()], dates)
+    scheduled = [*wanted.values(), *{each.ref: each for each in senders}.values()]
+    rows = _run(estate, network, scheduled, dates)
+    idle = (row.workspace.scheduled_by(row.task) for row in rows if row.table is None)
+    tops = {top.ref: top for top in idle}.values()
+    unknown = [(top, why) for top in tops if (why := unreadable_cron(estate.workspace_of(top), top))]
     for start in starts:
         rows += _run_whole(
             estate, network, start.task, Trigger(None, _slot(estate, start.task, start.at), start.message)
         )
     rows += _follow_messages(estate, network, rows, receivers)
-    return Simulation(dates, [row for row in rows if row.instances and row.task.ref in wanted])
+    return Simulation(dates, [row for row in rows if row.instances and row.task.ref in wanted], unknown)
 
 
-def follow_message(estate: Estate, sender: Node, at: datetime) -> list[Instance]:
-    """The nodes of every workflow that would start if the sender ran then, whatever its schedule and state."""
-    slot = _slot(estate, sender, at)
-    sent = [Instance(sender, slot, earliest=slot.stamp)]
-    row = Row(sender, estate.workspace_of(sender), slot.time.date(), None, sent, sent)
-    rows = _follow_messages(estate, Network(estate, slot.time.date()), [row], _receivers(estate))
-    return Simulation((), rows).instances
+class Messages:
+    """What single messages start in an estate."""
+
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self._receivers = _receivers(estate)
+
+    def follow(self, sender: Node, at: datetime, only: Container[Ref] | None = None) -> list[Instance]:
+        """The nodes of every workflow that would start if the sender ran then, whatever its schedule and state.
+
+        With `only`, of those of its own receivers and of what they start in turn.
+        """
+        estate, slot = self._estate, _slot(self._estate, sender, at)
+        sent = [Instance(sender, slot, earliest=slot.stamp)]
+        row = Row(sender, estate.workspace_of(sender), slot.time.date(), None, sent, sent)
+        first = [each for each in self._receivers.get(sender.ref, ()) if only is None or each.ref in only]
+        receivers = self._receivers | {sender.ref: first}
+        return Simulation((), _follow_messages(estate, Network(estate, slot.time.date()), [row], receivers)).instances
 
 
 def _slot(estate: Estate, task: Task, at: datetime) -> Slot:
-    time = in_zone(at, zone_of(estate.workspace_of(task), task))
-    return Slot(time, int(time.timestamp()))
+    return slot_at(in_zone(at, zone_of(estate.workspace_of(task), task)))
 
 
 def _run(estate: Estate, network: Network, tasks: Iterable[Task], occasions: Sequence[Occasion]) -> list[Row]:
     rows = [network.row(task, occasion) for task in tasks for occasion in occasions]
     network.link()
-    settle((end for row in rows for end in row.ends), lambda task: estate.workspace_of(task).conditions == "all")
+    # A workflow's end comes after its nodes, so that most instances find what they need settled already.
+    starts = (row.instances for row in rows)
+    ends = (row.ends for row in rows if row.ends is not row.instances)
+    settle(chain(*starts, *ends), lambda task: estate.workspace_of(task).conditions == "all")
     return rows
 
 
@@ -82,14 +105,19 @@ def _run_whole(estate: Estate, network: Network, top: Task, trigger: Trigger) ->
 
 
 def _follow_messages(estate: Estate, network: Network, rows: list[Row], receivers: Receivers) -> list[Row]:
-    sending = deque(row for row in rows if row.task.ref in receivers) if receivers else deque()
+    """Wave by wave. Each is counted before it is made, so that one past the limit is refused at once."""
+    size = cache(lambda ref: 1 + sum(1 for _ in estate.workspace_of(estate.objects[ref]).inside(ref[1])))
     started: list[Row] = []
-    while sending:
-        row = sending.popleft()
-        for workflow, trigger in _triggers(estate, row, receivers[row.task.ref]):
-            more = _run_whole(estate, network, workflow, trigger)
-            sending += (each for each in more if each.task.ref in receivers)
-            started += more
+    count = 0
+    while sending := [row for row in rows if row.task.ref in receivers] if receivers else []:
+        wave = []
+        for row in sending:
+            for workflow, trigger in _triggers(estate, row, receivers[row.task.ref]):
+                count += size(workflow.ref)
+                refuse_past(MAX_STARTED, count, "instances started by messages")
+                wave.append((workflow, trigger))
+        rows = [row for workflow, trigger in wave for row in _run_whole(estate, network, workflow, trigger)]
+        started += rows
     return started
 
 
@@ -121,7 +149,7 @@ def _triggers(estate: Estate, row: Row, workflows: list[Workflow]) -> Iterator[t
                 continue
             time = datetime.fromtimestamp(sender.earliest, zone_of(estate.workspace_of(workflow), workflow))
             if _valid(workflow, time):
-                yield workflow, Trigger(sender, Slot(time, sender.earliest), message.known)
+                yield workflow, Trigger(sender, slot_at(time), message.known)
 
 
 def _started_before(instance: Instance) -> Iterator[Ref]:

@@ -1,6 +1,6 @@
 """One run of one task, and how its state follows from what it waits for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Literal
 
@@ -72,10 +72,3 @@ class Instance(Struct, eq=False):
     def note(self, unknown: str) -> None:
         if unknown and unknown not in self.unknown:
             self.unknown += (unknown,)
-
-    def needs(self) -> "Iterable[Instance]":
-        return (
-            (*self.waits, *self.waits_previous, self.container)
-            if self.container
-            else (*self.waits, *self.waits_previous)
-        )

@@ -1,7 +1,7 @@
 """Which of an upstream's instances each instance waits for, by DataWorks' rules. Times are seconds, in order."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ class Match(Struct, frozen=True):
     spans: list[slice]
     """For each of the task's instances, those of the upstream."""
     unknown: str = ""
+    doubtful: Container[int] | None = None
+    """The positions of the instances that `unknown` is about, if not all."""
 
 
 def depends_on_itself(workspace: Workspace, task: Task) -> bool:
@@ -37,7 +39,10 @@ def same_cycle(cron: Cron, times: Sequence[int], upstream: Cron, theirs: Sequenc
         periods = [(bisect_left(theirs, time), bisect_left(theirs, end)) for time, end in zip(times, ends, strict=True)]
         spans = [slice(a, b) if a < b else slice(at, at + 1) for (a, b), at in zip(periods, nearest, strict=True)]
         return Match(spans, "it waits for the upstream runs of its period, whose exact bounds are unknown")
-    return Match([slice(at, at + 1) for at in nearest])
+    # The rule wants a run that no other instance has claimed, and does not say what happens when none is left.
+    claimed = {at for at in range(1, len(times)) if nearest[at] == nearest[at - 1] and len(theirs) > 1}
+    unknown = "an earlier run waits for the same upstream run; whether this one does too is not documented"
+    return Match([slice(at, at + 1) for at in nearest], unknown if claimed else "", claimed)
 
 
 def previous_cycle(cron: Cron, times: Sequence[int], yesterday: Sequence[int], today: Sequence[int]) -> Match:

@@ -12,7 +12,7 @@ from lhmc.model.objects import Dependency, Node, Ref, Task
 from lhmc.platforms import platform
 from lhmc.simulation import matching
 from lhmc.simulation.instance import Condition, Instance
-from lhmc.simulation.timetable import Slot, Timetable, delay_of, timetable
+from lhmc.simulation.timetable import Slot, Timetable, delay_of, timetable, unreadable_cron
 from lhmc.simulation.values import value_in
 
 MAX_INSTANCES = 1_000_000
@@ -149,7 +149,7 @@ class Network:
         if above and (above.table is row.table or above.table == row.table):
             self._count(len(row.instances))
             for instance, end in zip(row.instances, above.ends, strict=True):
-                instance.waits = _extended(instance.waits, (end,))
+                instance.waits = _extended(instance.waits, (end,)) if instance.waits else (end,)
         else:
             self._across_schedules(row, upstream, above)
         if link.when:
@@ -162,6 +162,8 @@ class Network:
     def _across_schedules(self, row: Row, upstream: Task, above: Row | None) -> None:
         target = platform(row.workspace.platform)
         undocumented = f"which runs of {upstream.address} it waits for is not documented for {target.title}"
+        if self._times_unknown(row, upstream):
+            return
         if not (above and above.table and above.instances and row.table):
             for instance in row.instances:
                 if not (target.scheduler.matches_cycles and above):
@@ -171,17 +173,27 @@ class Network:
             return
         chained = matching.depends_on_itself(above.workspace, upstream)
         match = matching.same_cycle(row.table.cron, _stamps(row), above.table.cron, _stamps(above), chained=chained)
-        unknown = match.unknown
+        unknown, doubtful = match.unknown, match.doubtful
         if not target.scheduler.matches_cycles and len(row.instances) + len(above.instances) > 2:
-            unknown = undocumented
+            unknown, doubtful = undocumented, None
         elif row.instances[0].time.utcoffset() != above.instances[0].time.utcoffset():
             unknown = f"{upstream.address} is in another time zone; lhmc takes its instances of the same date"
-        for instance, span in zip(row.instances, match.spans, strict=True):
+            doubtful = None
+        for at, (instance, span) in enumerate(zip(row.instances, match.spans, strict=True)):
             self._count(len(ends := above.ends[span]))
             instance.waits = _extended(instance.waits, ends)
-            instance.note(unknown)
+            if doubtful is None or at in doubtful:
+                instance.note(unknown)
+
+    def _times_unknown(self, row: Row, upstream: Task) -> bool:
+        if why := unreadable_cron(self._estate.workspace_of(upstream), upstream):
+            for instance in row.instances:
+                instance.note(f"it also waits for {upstream.address}, whose times are unknown: {why}")
+        return bool(why)
 
     def _previous_cycle(self, row: Row, day: date, upstream: Task) -> None:
+        if self._times_unknown(row, upstream):
+            return
         # One day before the first is enough to see a pause there; further back, the chain is cut.
         yesterday = self.row(upstream, day - _DAY) if day >= self._first_day else None
         today = self.row(upstream, day)

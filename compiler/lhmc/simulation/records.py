@@ -50,23 +50,28 @@ class Recorder:
         day = row.instances[0].business_date.isoformat()
         for instance, (values, doubts) in zip(row.instances, self._parameters(row), strict=True):
             slot = instance.slot
-            shown = instance.outcome
-            starts = instance.state in ("runs", "dry_run")
-            unknown = (slot.unknown, starts and instance.perhaps, *instance.unknown, *doubts)
+            shown = instance.outcome if instance.end else instance
+            start, perhaps = None, ""
+            if instance.state in ("runs", "dry_run"):
+                start = slot.text if instance.earliest == slot.stamp else self._time(instance.earliest, instance)
+                perhaps = instance.perhaps
+            unknown = instance.unknown + doubts
             if inherits and instance.container:
                 unknown += instance.container.unknown
+            if slot.unknown or perhaps:
+                unknown = (*filter(None, (slot.unknown, perhaps)), *unknown)
             yield Record(
                 task.environment,
                 task.address,
-                self._time(slot.stamp, instance),
+                slot.text,
                 day,
                 shown.state,
                 values,
-                self._waits(instance, outside, inherits),
-                self._time(instance.earliest, instance) if starts else None,
+                _waits(instance, outside, inherits),
+                start,
                 shown.reason or None,
                 instance.message,
-                tuple(each for each in unknown if each) if any(unknown) else (),
+                unknown,
             )
 
     def _time(self, stamp: int, instance: Instance) -> str:
@@ -87,16 +92,17 @@ class Recorder:
             ]
         return self._values[key]
 
-    def _waits(self, instance: Instance, outside: list[Wait], inherits: bool) -> list[Wait]:
-        waits = [Wait(each.task.address, self._time(each.slot.stamp, each)) for each in instance.waits]
-        if previous := instance.waits_previous:
-            waits += [Wait(each.task.address, self._time(each.slot.stamp, each), "previous") for each in previous]
-        waits += outside
-        if sender := instance.sender:
-            waits.append(Wait(sender.task.address, self._time(sender.slot.stamp, sender), "event"))
-        if inherits and (container := instance.container):
-            waits += self._waits(container, _outside(container.task), _is_entry(container.task))
-        return waits
+
+def _waits(instance: Instance, outside: list[Wait], inherits: bool) -> list[Wait]:
+    waits = [Wait(each.task.address, each.slot.text) for each in instance.waits]
+    if previous := instance.waits_previous:
+        waits += [Wait(each.task.address, each.slot.text, "previous") for each in previous]
+    waits += outside
+    if sender := instance.sender:
+        waits.append(Wait(sender.task.address, sender.slot.text, "event"))
+    if inherits and (container := instance.container):
+        waits += _waits(container, _outside(container.task), _is_entry(container.task))
+    return waits
 
 
 def _outside(task: Task) -> list[Wait]:

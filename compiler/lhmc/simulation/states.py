@@ -10,26 +10,23 @@ _HELD = ("paused", "blocked")
 
 def settle(instances: Iterable[Instance], needs_all: Callable[[Task], bool]) -> None:
     """Depth first, without recursion. `needs_all` says whether a task's conditions combine by AND."""
-    for root in instances:
-        stack = [root]
-        while stack:
-            instance = stack[-1]
-            if instance.progress == "new":
-                instance.progress = "open"
-                stack += [each for each in instance.needs() if each.progress == "new"]
-                continue
-            stack.pop()
-            if instance.progress == "open":
-                _follow(instance, needs_all)
-                instance.progress = "settled"
+    stack = list(instances)[::-1]
+    while stack:
+        instance = stack.pop()
+        if instance.progress == "settled":
+            continue
+        instance.progress = "open"
+        held = _wait(instance, stack)
+        if held is not None:
+            _follow(instance, held, needs_all)
+            instance.progress = "settled"
 
 
-def _follow(instance: Instance, needs_all: Callable[[Task], bool]) -> None:
+def _follow(instance: Instance, held: str, needs_all: Callable[[Task], bool]) -> None:
     container = instance.container
     if container and container.end is instance:
-        _finish(instance, container)
+        _finish(instance, container, held)
         return
-    held = _wait(instance)
     if instance.state == "paused":
         return
     if container and container.state in ("paused", "skipped"):
@@ -46,14 +43,24 @@ def _follow(instance: Instance, needs_all: Callable[[Task], bool]) -> None:
             _choose(instance, needs_all)
 
 
-def _wait(instance: Instance) -> str:
-    """Take the latest start of what it needs. Returns why it is held up, if it is."""
+def _wait(instance: Instance, stack: list[Instance]) -> str | None:
+    """Take the latest start of what it needs, and return why it is held up, if it is.
+
+    None if some of that must be settled first: it is then on the stack, above this instance.
+    """
+    needs = [*instance.waits, *instance.waits_previous]
+    if instance.container:
+        needs.append(instance.container)
     held = ""
-    for each in instance.needs():
-        if each.progress != "settled":
+    for each in needs:
+        if each.progress == "settled":
+            if each.state in _HELD:
+                held = held or each.reason
+        elif each.progress == "open":
             held = f"{instance.task.address} and {each.task.address} wait for each other through a previous cycle"
-        elif each.state in _HELD:
-            held = held or each.reason
+        else:
+            stack += [instance, *(other for other in needs if other.progress == "new")]
+            return None
         if each.earliest > instance.earliest:
             instance.earliest = each.earliest
         if each.depth >= instance.depth:
@@ -63,9 +70,8 @@ def _wait(instance: Instance) -> str:
     return held
 
 
-def _finish(end: Instance, start: Instance) -> None:
+def _finish(end: Instance, start: Instance, held: str) -> None:
     # One paused node fails its whole workflow, and so blocks whatever depends on that.
-    held = _wait(end)
     end.perhaps = start.perhaps
     if held and start.state != "paused":
         _become(end, "blocked", held)
@@ -76,9 +82,8 @@ def _finish(end: Instance, start: Instance) -> None:
 
 def _choose(instance: Instance, needs_all: Callable[[Task], bool]) -> None:
     """Whether it runs or is skipped, by the skipped nodes before it and the conditions on its edges."""
-    conditioned = [each.upstream for each in instance.conditions]
     for each in instance.waits:
-        if each.skips_downstream and each not in conditioned:
+        if each.skips_downstream and all(each is not condition.upstream for condition in instance.conditions):
             _skip(instance, each.reason, spreads=True)
             return
         if each.state == "dry_run" and not instance.reason:

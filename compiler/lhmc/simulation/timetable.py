@@ -23,8 +23,14 @@ class Slot(Struct, frozen=True, gc=False):
     time: datetime
     stamp: int
     """The same in seconds since 1970, which compare rightly across zones and changes of the clock."""
+    text: str
+    """The same in ISO 8601."""
     off_day: bool = False
     unknown: str = ""
+
+
+def slot_at(moment: datetime, off_day: bool = False, unknown: str = "") -> Slot:
+    return Slot(moment, int(moment.timestamp()), moment.isoformat(timespec="seconds"), off_day, unknown)
 
 
 class NextRun(Struct, frozen=True):
@@ -75,7 +81,7 @@ def _slots(table: Timetable, day: date) -> tuple[Slot, ...]:
         local = run.time.replace(tzinfo=None)
         if (table.start or local) <= local <= (table.end or local):
             at_end = "whether the validity period includes its last moment is unknown" if local == table.end else ""
-            slots.append(Slot(run.time, int(run.time.timestamp()), off_day, general or run.unknown or at_end))
+            slots.append(slot_at(run.time, off_day, general or run.unknown or at_end))
     return tuple(slots)
 
 
@@ -105,8 +111,16 @@ def valid_cron(workspace: Workspace, task: Task) -> Cron | None:
         return None
 
 
+def unreadable_cron(workspace: Workspace, task: Task) -> str:
+    """Why its times are unknown, if they are: `ignore` lets an invalid cron through to the platform."""
+    schedule = workspace.scheduled_by(task).schedule
+    if schedule and schedule.cron and valid_cron(workspace, task) is None:
+        return f'lhmc cannot read the cron "{schedule.cron}"'
+    return ""
+
+
 def timetable(workspace: Workspace, task: Task) -> Timetable | None:
-    """None for a task that is started by hand or by an event."""
+    """None for a task that is started by hand or by an event, or whose cron is unreadable."""
     top = workspace.scheduled_by(task)
     cron = valid_cron(workspace, top)
     if cron is None or top.schedule is None:
@@ -148,8 +162,10 @@ def schedule_words(workspace: Workspace, task: Task) -> str:
     if event := schedule.event:
         kinds = {"trigger": "on trigger", "kafka": "on each message to Kafka topic", "dis": "on each record in stream"}
         words = f"{kinds.get(event.source, 'on each new file in')} {event.name}"
+    elif cron:
+        words = f"{cron.words} ({zone_name(workspace, task)})"
     else:
-        words = f"{cron.words if cron else ''} ({zone_name(workspace, task)})"
+        return f"at unknown times: {unreadable_cron(workspace, task)}"
     # The platforms fill in 1970 and 9999 where there is no bound.
     if schedule.start and schedule.start >= "1971":
         words += f", from {schedule.start.removesuffix(' 00:00:00')}"

@@ -55,7 +55,7 @@ class Cron(Struct, frozen=True, dict=True, cache_hash=True):
         _, minute, _, day, _, weekday = self.wire.split()
         if len(self.minutes) > 1 and self.shortest_gap < self.dialect.shortest_interval:
             yield (
-                f"runs come {self.shortest_gap} min apart; some of {name}'s documents allow no less than "
+                f"runs come {self.shortest_gap} min apart; some of {name}' documents allow no less than "
                 f"{self.dialect.shortest_interval}"
             )
         elif minute.startswith(("*/", "0/", "00/")) and "," not in minute and 60 % (step := int(minute.split("/")[1])):
@@ -63,7 +63,7 @@ class Cron(Struct, frozen=True, dict=True, cache_hash=True):
         if dates.days and dates.weekdays:
             yield f"both the day and the weekday are set: {name} probably runs only when both match, Unix when either"
         elif self.dialect.form_only and len(self.times) > 1:
-            untried = f"{name}'s console makes no such schedule, and whether its API takes one is unknown"
+            untried = f"{name}' console makes no such schedule, and whether its API takes one is unknown"
             if not dates.every_day:
                 yield f"it runs several times a day on some days only; {untried}"
             elif "," in minute or ("-" in minute and "/" not in minute):

@@ -1,0 +1,77 @@
+"""An entry says each thing once, and nothing that is untrue of a workflow's own nodes."""
+
+import json
+
+from reviewing import BASE, CHAIN, DAILY, edited, reviewed
+
+from lhmc.report.changes import render
+from lhmc.review import handoff
+
+AFTER = BASE | {"workspaces/w/nodes/z.yaml": "type: VIRTUAL\nschedule: 00 00 03 * * ?\ndepends_on: [/daily]"}
+KAFKA = "{connection: k, topic: t%s}"
+
+
+def reasons(edits, base=AFTER):
+    [change] = json.loads(render(reviewed(edits, base), "json"))["changes"]
+    return change["reasons"]
+
+
+def sender(text):
+    return "schedule: 0 0 2 * * ?\nnodes: {send: {type: KafkaClient, kafka: " + KAFKA % f", text: {text}" + "}}"
+
+
+def receiver(wanted):
+    edge = "{node: start, when: \"#{Job.eventData == '" + wanted + "'}\"}"
+    nodes = "{start: {type: Dummy}, load: {type: Dummy, depends_on: [" + edge + "]}}"
+    return "schedule: {event: {kafka: " + KAFKA % "" + "}}\nnodes: " + nodes
+
+
+def topic(senders, receivers):
+    return (
+        {"workspaces/k/workspace.yaml": "format: 1\nplatform: dataarts"}
+        | {f"workspaces/k/workflows/s{at}.yaml": sender("go") for at in range(senders)}
+        | {f"workspaces/k/workflows/r{at}.yaml": receiver("go") for at in range(receivers)}
+    )
+
+
+def test_the_nodes_of_a_skipped_workflow_do_not_run():
+    found = reasons({DAILY: CHAIN + "scheduling_type: SKIP"})
+    assert found == ["skipped: its nodes succeed without running, and w/z will run without new data"]
+
+
+def test_an_end_of_validity_names_who_still_waits():
+    found = reasons({DAILY: edited("00 00 02 * * ?", "{cron: 00 00 02 * * ?, end: 2027-01-02}")})
+    assert found == ["it has no runs after 2027-01-02 00:00:00, but is still awaited by w/z"]
+
+
+def test_another_zone_shows_in_the_next_runs():
+    text = render(reviewed({DAILY: CHAIN + "timezone: America/Los_Angeles"}, AFTER))
+    assert "next runs: Tue 2027-01-05 02:00+08:00" in text
+    assert "-> Mon 2027-01-04 02:00-08:00" in text
+
+
+def test_a_start_that_moves_to_another_day_says_so():
+    late = {DAILY: edited("select 3", "select 3, delay: 23h")}
+    assert "w/z moves from 03:00 to 01:00 1 day later" in render(reviewed(late, AFTER))
+
+
+def test_a_vague_reason_gives_way_to_a_precise_one():
+    [reason] = reasons({"workspaces/k/workflows/s0.yaml": sender("stop")}, topic(1, 1))
+    assert reason.startswith("k/r0/load stops running")
+    assert reasons({DAILY: edited("select 1", "select 9, retries: 2, description: x")}) == ["its script changes"]
+
+
+def test_the_first_run_is_not_repeated():
+    assert render(reviewed({DAILY: edited("select 1", "select 9")})).count("Tue 2027-01-05 02:00") == 1
+
+
+def test_a_changed_receiver_is_followed_without_the_others(monkeypatch):
+    monkeypatch.setattr(handoff, "MOST_FOLLOWED", 40)
+    found = reasons({"workspaces/k/workflows/r0.yaml": receiver("other")}, topic(10, 10))
+    assert found[5:] == ["and 5 more like these"]
+
+
+def test_hand_offs_past_the_limit_are_said_to_be_unfollowed(monkeypatch):
+    monkeypatch.setattr(handoff, "MOST_FOLLOWED", 1)
+    found = reasons({"workspaces/k/workflows/r0.yaml": receiver("other")}, topic(2, 1))
+    assert "more Kafka hand-offs than lhmc follows" in found[-1]
