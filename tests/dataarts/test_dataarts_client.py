@@ -28,7 +28,7 @@ def connect(fake, variables=None, **settings):
     clock = FakeClock()
     settings = {"project_id": fake.project_id, "workspace_id": "ws", "endpoint": fake.url} | settings
     session = Session(fake.variables if variables is None else variables, Clock(clock.now, clock.sleep))
-    return Factory(Client(Environment(name="prod", project="w", **settings), session))
+    return Factory(Client(Environment(name="prod", project="w", **settings), session), session.clock)
 
 
 def test_fields_that_the_sdk_lacks_go_there_and_back(fake):

@@ -131,6 +131,49 @@ def test_after_a_kill_the_next_deploy_finishes(nightly, action):
     assert nightly.is_settled()
 
 
+def test_a_job_that_stops_and_starts_late_is_waited_for(nightly):
+    nightly.edit(JOB, ("retries: 2", "retries: 3"))
+    nightly.fake.lag = 3
+    nightly.deploy()
+    assert (nightly.a.status["nightly"], nightly.a.coming["nightly"]) == ("SCHEDULING", [])
+
+
+@pytest.mark.parametrize("upstream", ["a/up", "b/up"])
+def test_a_job_that_could_not_be_started_again_is_not_stopped(site, upstream):
+    path = f"workspaces/{upstream[0]}/workflows/up.yaml"
+    site.lhmc.commit({path: CRON + DUMMY, JOB: CRON + DUMMY + f"depends_on: [//{upstream}]"})
+    site.deploy()
+    site.lhmc.commit({path: CRON + DUMMY + "scheduling_type: PAUSE"})
+    site.edit(JOB, ("0 0 2", "0 0 3"))
+    assert "up is not scheduling" in " ".join(site.deploy(status=1).output.split())
+    assert {name for _, name in site.fake.writes} == {"up"}
+
+
+def test_a_job_that_lost_a_field_and_cannot_be_put_back_stays_stopped(site):
+    site.deploy()
+    site.edit(SENDER, ("0 0 2", "0 0 3"))
+    site.fake.dropped = {"data"}
+    site.fake.inject("refuse", action="PUT jobs/*", at=2)
+    assert "may not be running" in " ".join(site.deploy(status=1).output.split())
+    assert site.a.status == {"job_test1": "STOPPED"}
+
+
+def test_what_the_service_omits_or_respells_is_no_difference(site):
+    site.fake.dropped, site.fake.zone, site.fake.offset = {"description"}, "Asia/Shanghai", "+0800"
+    path = "workspaces/a/workflows/sales/daily/j.yaml"
+    site.lhmc.commit({path: CRON + "description: Orders\ntimezone: null\nnodes: {in/out: {type: Dummy}}"})
+    site.deploy()
+    assert site.is_settled()
+    site("pull")
+    assert site.lhmc.git("status", "--porcelain") == ""
+    site.edit(path, ("0 0 2", "0 0 3"))
+    site.fake.offset = "+08"
+    site.a.jobs["j"]["schedule"]["cron"]["startTime"] = "2020-01-01T00:00:00+08"
+    site.fake.inject("refuse", action="POST jobs/*/start")
+    site.deploy(status=1)
+    assert (site.a.jobs["j"]["directory"], site.a.status["j"]) == ("/sales/daily/", "SCHEDULING")
+
+
 def test_a_job_whose_fields_were_dropped_is_not_started_and_nor_is_its_sender(site):
     site.fake.dropped = {"topic"}
     assert "wire_names" in site.deploy(status=1).output

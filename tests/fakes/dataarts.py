@@ -61,6 +61,7 @@ class Space:
     scripts: dict = field(default_factory=dict)
     resources: dict = field(default_factory=dict)
     runs: list = field(default_factory=list)
+    coming: dict = field(default_factory=dict)
     failing_nodes: set = field(default_factory=set)
 
 
@@ -70,7 +71,11 @@ class FakeDataArts:
         self.variables = {"HUAWEICLOUD_SDK_AK": KEY_ID, "HUAWEICLOUD_SDK_SK": KEY_SECRET}
         self.spaces, self.calls = {}, []
         self.dropped = set()
-        """Keys of events and conditions, and names of properties, that are accepted and not kept."""
+        """Keys of jobs, events and conditions, and names of properties, that are accepted and not kept."""
+        self.zone, self.offset = "GMT+8", "+08"
+        """How it spells its own time zone."""
+        self.lag = 0
+        """For how many lists a job that was stopped or started keeps its old status."""
         self._faults, self._dead = [], False
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -148,7 +153,20 @@ class FakeDataArts:
         _require(space.status[call.name] == "STOPPED", "DLF.3051", "Stop scheduling the job first.")
         return job
 
+    def _show_job(self, space, call):
+        """As in the manual's example, the reply has no directory."""
+        return {key: value for key, value in self._job(space, call).items() if key != "directory"}
+
+    def _switch(self, space, name, status):
+        if self.lag:
+            space.coming[name] = [space.status[name]] * self.lag + [status]
+        else:
+            space.status[name] = status
+
     def _list_jobs(self, space, call):
+        for name, statuses in space.coming.items():
+            if statuses:
+                space.status[name] = statuses.pop(0)
         jobs = [
             {"name": name, "jobType": job["processType"], "status": space.status[name], "path": job["directory"]}
             for name, job in space.jobs.items()
@@ -180,7 +198,8 @@ class FakeDataArts:
         self._accept_schedule(job["schedule"])
         for parameter in job.get("params", ()):
             parameter.setdefault("type", "variable")
-        job.pop("targetStatus", None)
+        for key in ("targetStatus", *self.dropped):
+            job.pop(key, None)
         job["basicConfig"] = _CONFIG_DEFAULTS | job.get("basicConfig", {})
         job["directory"] = job.get("directory", "/").rstrip("/") + "/"
         added = {"description": "", "emptyRunningJob": "0", "logPath": "obs://dlf-log-0", "cleanOverdueDays": 60}
@@ -209,7 +228,8 @@ class FakeDataArts:
             sound = re.fullmatch(r"0 \S+ \S+ (\? \* [-1-7,*/L#]+|[-\d,*/LW]+ \* \?)", cron["expression"])
             timed = re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d", cron.get("startTime", ""))
             _require(sound and timed, "DLF.3025", "The schedule is invalid.")
-            cron |= {"expressionTimeZone": "GMT+8", "intervalType": "days"} | cron
+            cron |= {"expressionTimeZone": self.zone, "intervalType": "days"} | cron
+            cron["startTime"] = cron["startTime"].replace("+08", self.offset)
             waits_for = cron.setdefault("dependJobs", {"jobs": []})
             _require("jobs" in waits_for, "DLF.3051", "dependJobs.jobs is required.")
             waits_for |= {"dependPeriod": "SAME_PERIOD", "dependFailPolicy": "FAIL"} | waits_for
@@ -223,12 +243,12 @@ class FakeDataArts:
         upstreams += [(self.spaces[e["workSpaceId"]], e["jobName"]) for e in waits_for.get("otherWorkSpaceJobs", ())]
         for there, name in upstreams:
             _require(there.status.get(name) == "SCHEDULING", "DLF.3051", f"The job {name} is not being scheduled.")
-        space.status[call.name] = "SCHEDULING" if batch else "NORMAL"
+        self._switch(space, call.name, "SCHEDULING" if batch else "NORMAL")
 
     def _stop(self, space, call):
         self._job(space, call)
         _require(space.status[call.name] != "STOPPED", "DLF.3051", "The job is not being scheduled.")
-        space.status[call.name] = "STOPPED"
+        self._switch(space, call.name, "STOPPED")
 
     def _run(self, space, call):
         self._job(space, call)
@@ -283,7 +303,7 @@ class FakeDataArts:
 _ROUTES = {
     "GET jobs": FakeDataArts._list_jobs,
     "POST jobs": FakeDataArts._create_job,
-    "GET jobs/*": FakeDataArts._job,
+    "GET jobs/*": FakeDataArts._show_job,
     "PUT jobs/*": FakeDataArts._update_job,
     "DELETE jobs/*": FakeDataArts._delete_job,
     "POST jobs/*/start": FakeDataArts._start,

@@ -1,5 +1,6 @@
 """One call to DataArts: signed by the SDK, paced, repeated where that is safe, and explained when it fails."""
 
+import copy
 import logging
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -66,6 +67,12 @@ class Client:
         self._session = session
         self._pacer = session.pacer(self._endpoint.host, environment.rate or CALLS_PER_SECOND)
         self._sdk = _load_sdk(self._endpoint, environment.project_id, key_id, secret, token)
+
+    def within(self, workspace_id: str) -> "Client":
+        """The same account, in another workspace."""
+        other = copy.copy(self)
+        other._workspace_id = workspace_id
+        return other
 
     def get(self, *path: str, absent: str = "", **query: object) -> Document | None:
         """None where the service answers with the code `absent`."""

@@ -3,15 +3,17 @@
 from lhmc.model.diagnostic import LhmcError
 from lhmc.platforms.dataarts.api.client import JOB_EXISTS, NO_JOB, NO_SCRIPT, SCRIPT_EXISTS, Client, RefusedError
 from lhmc.platforms.fields import Document
+from lhmc.platforms.pacing import Backoff, Clock
 
-STOPPED = "STOPPED"
+SETTLE_SECONDS = 60
+STOPPED, STOPPING = "STOPPED", "STOPPING"
 RUNNING = ("SCHEDULING", "STARTING", "NORMAL")
 """The first is a batch job's status, the others a real-time job's."""
 
 
 class Factory:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, clock: Clock) -> None:
+        self._client, self._clock = client, clock
 
     def jobs(self, name: str | None = None) -> list[Document]:
         """Summaries of both kinds of job. The service's filter also finds names that merely contain `name`."""
@@ -29,7 +31,30 @@ class Factory:
         return str(found[0]["status"])
 
     def job(self, name: str) -> Document | None:
-        return self._client.get("jobs", name, absent=NO_JOB)
+        job = self._client.get("jobs", name, absent=NO_JOB)
+        # The manual's example of this reply has no folder. The list has it.
+        if job is not None and not job.get("directory"):
+            job["directory"] = next((each.get("path") for each in self.jobs(name)), None) or "/"
+        return job
+
+    def idle_upstreams(self, job: Document) -> list[str]:
+        """The jobs that `job` waits for and that are not scheduling, as far as this account can see them."""
+        waits_for = job["schedule"].get("cron", {}).get("dependJobs", {})
+        upstreams = [(self, name) for name in waits_for.get("jobs", ())]
+        upstreams += [
+            (Factory(self._client.within(each["workSpaceId"]), self._clock), each["jobName"])
+            for each in waits_for.get("otherWorkSpaceJobs", ())
+            if isinstance(each, dict) and each.get("workSpaceId") and each.get("jobName")
+        ]
+        idle = []
+        for there, name in upstreams:
+            try:
+                if not any(each.get("status") in RUNNING for each in there.jobs(name)):
+                    idle.append(name)
+            except RefusedError:
+                if there is self:
+                    raise
+        return idle
 
     def script(self, name: str) -> Document | None:
         return self._client.get("scripts", name, absent=NO_SCRIPT)
@@ -64,22 +89,28 @@ class Factory:
                 raise
 
     def stop(self, name: str) -> None:
-        def attempt(_: bool) -> None:
-            if self.status(name) != STOPPED:
-                self._client.send("POST", ("jobs", name, "stop"))
-
-        self._client.converge(attempt)
+        self._switch(name, "stop", until=(STOPPED,))
 
     def start(self, name: str) -> None:
-        def attempt(_: bool) -> None:
-            status = self.status(name)
+        if (status := self.status(name)) not in RUNNING:
             # This API cannot resume a job that was paused in the console.
-            if status not in (STOPPED, *RUNNING):
-                self._client.send("POST", ("jobs", name, "stop"))
-            if status not in RUNNING:
-                self._client.send("POST", ("jobs", name, "start"), {})
+            if status != STOPPED:
+                self.stop(name)
+            self._switch(name, "start", until=RUNNING)
+
+    def _switch(self, name: str, action: str, until: tuple[str, ...]) -> None:
+        """Whether the status changes at once is not documented. A job that stopped late would never be started."""
+
+        def attempt(_: bool) -> None:
+            if self.status(name) not in (*until, STOPPING):
+                self._client.send("POST", ("jobs", name, action), {} if action == "start" else None)
 
         self._client.converge(attempt)
+        for _ in Backoff(first=0.5, longest=5, limit=SETTLE_SECONDS).attempts(self._clock):
+            if (status := self.status(name)) in until:
+                return
+        message = f'"{name}" is still {status}, {SETTLE_SECONDS} seconds after DataArts agreed to {action} it'
+        raise LhmcError(message, "look at it in the console, then deploy again")
 
     def resources(self, name: str | None = None) -> list[Document]:
         return [each for each in self._client.pages("resources") if name in (None, each["name"])]
@@ -101,6 +132,6 @@ class Factory:
 
 
 def _resource_id(resource: Document) -> str:
-    if not (found := resource.get("id") or resource.get("resourceId")):
+    if not (found := resource.get("id")):
         raise LhmcError(f'the list of resources gives no id for "{resource["name"]}"', "change it in the console")
     return str(found)

@@ -39,17 +39,18 @@ def pull(
     learnt = {key: value for key, value in learnt.items() if key not in workspace.wire_names}
     linked = {link.target for task in workspace.tasks for link in task.depends_on}
 
+    reading = translation.reading(cache(factory.script))
+
     def find_job(name: str, elsewhere: Document | None) -> Ref | None:
         if elsewhere is None and name in jobs:
             return (workspace.environment.name, f"{workspace.name}/{name}")
-        target = translation.find_job(name, elsewhere)
+        target = reading.find_job(name, elsewhere)
         # `depends_on` cannot hold a rule, such as "the last 3 periods".
         return None if elsewhere and has_a_rule(elsewhere) and target not in linked else target
 
-    reading = translation.reading(cache(factory.script))
-    reading = structs.replace(reading, names=WireNames.of({**learnt, **workspace.wire_names}), find_job=find_job)
+    into = structs.replace(reading, names=WireNames.of({**learnt, **workspace.wire_names}), find_job=find_job)
     members = read_documents(
-        reading,
+        into,
         {f'the job "{name}"': job for name, job in jobs.items()},
         {f'the resource "{each["name"]}"': each for each in resources},
     )

@@ -27,6 +27,8 @@ class _Undo(Struct):
     scripts: list[Document] = []
     job: Document | None = None
     was_running: bool = False
+    unchecked: bool = False
+    """Whether the service has the new job, which has not yet been found to be what was sent."""
 
 
 class DataArtsRemote:
@@ -34,13 +36,14 @@ class DataArtsRemote:
     unsettled: Collection[str] = ("scheduling_type",)
     when_not_stored = (
         "if it is a Kafka field or a skip policy, lhmc's name for it is wrong: make such a job in the console, "
-        "then export and import it to learn `wire_names`"
+        "then export and import it to learn `wire_names`; "
+        "if it is the description, change that in the console too"
     )
 
     def __init__(self, workspace: Workspace, estate: Estate, session: Session) -> None:
         self._workspace, self._estate, self._clock = workspace, estate, session.clock
         self._client = Client(workspace.environment, session)
-        self._factory = Factory(self._client)
+        self._factory = Factory(self._client, session.clock)
         self._translation = Translation(workspace, estate)
         self._listed_status: dict[str, object] = {}
         self._undo: dict[str, _Undo] = {}
@@ -94,6 +97,10 @@ class DataArtsRemote:
         job = write_job(sent[0], replace(write.workspace, objects={each.address: each for each in sent}), write.estate)
         undo = self._undo[name] = _Undo()
         self._listed_status.pop(name, None)
+        if write.live is not None:
+            undo.was_running = self._factory.status(name) in RUNNING
+        if undo.was_running and workflow.scheduling_type != "PAUSE":
+            self._require_startable(job.document)
         self._save_scripts(job, workflow, write.live or (), undo, say)
         if write.live is None:
             say("creating")
@@ -101,15 +108,22 @@ class DataArtsRemote:
         else:
             before = self._factory.job(name)
             say("stopping")
-            undo.was_running = self._factory.status(name) in RUNNING
             self._factory.stop(name)
             say("updating")
             undo.job = before
             self._factory.update("jobs", name, job.document)
+            undo.unchecked = True
             self._unused[name] = self._own_scripts(write.live) - self._translation.script_users.keys()
         saved = self._factory.job(name)
         stopped = workflow.scheduling_type == "PAUSE"
         return None if saved is None else self._translation.job(saved, cache(self._factory.script), stopped=stopped)
+
+    def _require_startable(self, job: Document) -> None:
+        if idle := self._factory.idle_upstreams(job):
+            raise LhmcError(
+                f"it was left running, as it could not be started again while {', '.join(idle)} is not scheduling",
+                "start what it depends on, or give this job `scheduling_type: PAUSE` too",
+            )
 
     def _save_scripts(self, job: Job, workflow: Workflow, live: Unit, undo: _Undo, say: Say) -> None:
         present = {name: self._factory.script(name) for name in job.scripts}
@@ -137,6 +151,8 @@ class DataArtsRemote:
         job = unit[0]
         if not isinstance(job, Workflow):
             return
+        if undo := self._undo.get(job.name):
+            undo.unchecked = False
         if job.scheduling_type == "PAUSE":
             self._factory.stop(job.name)
         elif is_scheduled(job):
@@ -151,15 +167,16 @@ class DataArtsRemote:
         name = before[0].name
         undo = self._undo.pop(name, _Undo())
         try:
+            # An update that was refused left nothing to undo, and would be refused again.
+            if undo.job is not None and self._factory.job(name) != undo.job:
+                self._factory.stop(name)
+                self._factory.update("jobs", name, own_copy(undo.job))
+            undo.unchecked = False
             for script in undo.scripts:
                 self._factory.update("scripts", script["name"], own_copy(script))
-            if undo.job is not None:
-                self._factory.stop(name)
-                # An update that was refused left nothing to undo, and would be refused again.
-                if self._factory.job(name) != undo.job:
-                    self._factory.update("jobs", name, own_copy(undo.job))
         finally:
-            if undo.was_running:
+            # A job that has lost a condition or a dependency does more harm running than stopped.
+            if undo.was_running and not undo.unchecked:
                 self._factory.start(name)
 
     def delete(self, unit: Unit, say: Say) -> None:

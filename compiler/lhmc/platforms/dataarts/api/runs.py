@@ -7,6 +7,7 @@ from lhmc.platforms.pacing import Backoff, Clock
 from lhmc.platforms.remote import AwaitingPersonError, NodeRun, RunRequest, RunResult, Say
 from lhmc.platforms.retries import LostReplyError
 
+_NO_INSTANCE = "DLF.30137"
 _SUCCEEDED = ("success", "forceSuccess", "ignoreSuccess")
 _FAILED = ("fail", "running-exception", "manual-stop", "skip-by-depend")
 _NEEDS_A_PERSON = ("waiting-confirm", "pause", "freeze")
@@ -28,8 +29,8 @@ def run_job(client: Client, clock: Clock, job: str, request: RunRequest, say: Sa
         raise LhmcError(f'DataArts started "{job}", but gave no instance to follow', "look in the console")
     status = "not seen"
     for _ in Backoff(first=1, longest=15, limit=request.timeout, factor=1.5).attempts(clock):
-        found = client.get("jobs", job, "instances", instance) or {}
-        status = str(found.get("status"))
+        found = client.get("jobs", job, "instances", instance, absent=_NO_INSTANCE) or {}
+        status = str(found.get("status") or status)
         say(status)
         if status in (*_SUCCEEDED, *_FAILED):
             return RunResult(instance, status in _SUCCEEDED, [_node(each) for each in found.get("nodes") or ()])

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from lhmc.model.objects import Node, Object, Workflow
+from lhmc.platforms.dataarts.inferred import DEFAULT_ZONE_NAMES
 from lhmc.platforms.dataarts.leftovers import ENTRY_NAMES
 from lhmc.platforms.dataarts.reader import JOB_DEFAULTS
 from lhmc.platforms.dataarts.types import REQUIRED, SCRIPT_TYPES
@@ -85,13 +86,22 @@ def _fill(wanted: Object, live: Object) -> Object:
         filled["owner"] = wanted.owner or live.owner
         if wanted.priority is None and not live.priority:
             filled["priority"] = live.priority
-        # The service's own zone is an offset. A name such as Europe/Paris was somebody's choice.
-        if wanted.timezone is None and (live.timezone or "").startswith("GMT"):
+        if _is_same_zone(wanted.timezone, live.timezone):
             filled["timezone"] = live.timezone
+        # The SDK reads a description but cannot write one, so the service may drop it. No run depends on it.
+        if live.description is None:
+            filled["description"] = None
     elif isinstance(wanted, Node) and isinstance(live, Node):
         properties = {name: value for name, value in live.properties.items() if _is_added(wanted, name, value)}
         filled["properties"] = dict(sorted((properties | wanted.properties).items()))
     return structs.replace(wanted, **filled)
+
+
+def _is_same_zone(wanted: str | None, live: str | None) -> bool:
+    if live in DEFAULT_ZONE_NAMES:
+        return wanted in (None, *DEFAULT_ZONE_NAMES)
+    # Elsewhere the service's own zone is an offset. A name such as Europe/Paris was somebody's choice.
+    return wanted is None and (live or "").startswith("GMT")
 
 
 def _added(live: Object) -> Document:

@@ -1,14 +1,16 @@
 """A live workspace's documents in the terms of one repository: which jobs it knows, and whose scripts it holds."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 from msgspec import structs
 
 from lhmc.model.estate import Estate, Workspace
-from lhmc.model.objects import Node, Object, Ref, Resource, Workflow
+from lhmc.model.objects import Node, Object, Resource, Workflow
 from lhmc.platforms.dataarts.export import readable
 from lhmc.platforms.dataarts.inferred import WireNames
 from lhmc.platforms.dataarts.reader import Reading, read_job, read_resource
+from lhmc.platforms.dataarts.schedule import find_job
 from lhmc.platforms.dataarts.writer import script_name, write_job, write_resource
 from lhmc.platforms.fields import Document
 from lhmc.platforms.remote import Unit
@@ -29,20 +31,6 @@ class Translation:
                 self.script_users.setdefault(name, set()).add(node.parent)
         self._only_named = self.script_users.keys() - held
         """Scripts that the repository runs but does not hold. They are somebody else's to change."""
-
-    def find_job(self, name: str, elsewhere: Document | None) -> Ref | None:
-        here = self._workspace
-        candidates = [here] if elsewhere is None else [each for each in self._linked() if _is_named(each, elsewhere)]
-        refs = [(each.environment.name, f"{each.name}/{name}") for each in candidates]
-        return next((ref for ref in refs if ref in self._estate.objects), None)
-
-    def _linked(self) -> list[Workspace]:
-        here = self._workspace
-        return [
-            each
-            for each in self._estate.workspaces
-            if each.platform == here.platform and each.environment.name == here.environment.linked(each.name)
-        ]
 
     def job(self, document: Document, find_script: FindScript, *, stopped: bool) -> Unit:
         into = self.reading(find_script)
@@ -67,7 +55,8 @@ class Translation:
             return None if not name or name in self._only_named else find_script(name)
 
         here = self._workspace
-        return Reading(here.name, here.environment, WireNames.of(here.wire_names), self.find_job, find_held)
+        find = partial(find_job, here, self._estate)
+        return Reading(here.name, here.environment, WireNames.of(here.wire_names), find, find_held)
 
 
 def paused(job: Object) -> Object:
@@ -84,13 +73,6 @@ def is_scheduled(job: Workflow) -> bool:
 
 def scripts_of(unit: Unit) -> set[str]:
     return {name for member in unit if isinstance(member, Node) and (name := script_name(member))}
-
-
-def _is_named(workspace: Workspace, entry: Document) -> bool:
-    there = workspace.environment
-    if entry.get("workSpaceId") and there.workspace_id:
-        return bool(entry["workSpaceId"] == there.workspace_id)
-    return entry.get("workSpace") == there.project
 
 
 def _with_names_as_ids(members: Collection[Object]) -> Unit:
