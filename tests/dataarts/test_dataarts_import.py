@@ -1,9 +1,10 @@
 import io
 import json
+import re
 import zipfile
 
 import pytest
-from dataarts_estates import IS_TYPE_A, nodes_of, properties_of
+from dataarts_estates import CRON, DUMMY, IS_TYPE_A, built, files, nodes_of, properties_of, receiver, sender
 from dataarts_exports import CONSOLE_JOB, SCRIPT, kafka_job
 
 
@@ -48,7 +49,41 @@ def test_learnt_names_are_written_down_and_used(lhmc):
     assert job["schedule"]["event"] == {"eventType": "KAFKA", "channel": "in", "kafkaConnection": "k"}
     assert (send["type"], properties_of(send)) == ("MRSKafka", properties_of(kafka_job()["nodes"][1]))
     assert send["conditions"] == [{"preNodeName": "start", "expression": IS_TYPE_A, "failStrategy": "SKIP_NEXT_NODE"}]
-    assert "unconfirmed wire names" not in result.output
+    assert "unconfirmed" not in result.output
+
+
+def test_lhmcs_own_package_confirms_none_of_its_guesses(lhmc):
+    own = built(files("wire_names: {kafka_node_text: message}", s=sender(), r=receiver()))
+    lhmc.write({"own.zip": zipped(own)})
+    members, result = rebuilt(lhmc, "own.zip")
+    assert members == own
+    assert "unconfirmed" in result.output
+    assert lhmc.read("workspaces/w/workspace.yaml").count("kafka_") == 1
+
+
+def test_a_node_keeps_a_name_that_only_the_console_allows(lhmc):
+    line = {"preNodeName": ["in/out<1>"], "conditions": [{"preNodeName": "in/out<1>", "expression": "#{true}", "k": 1}]}
+    nodes = [CONSOLE_JOB["nodes"][0] | {"name": "in/out<1>"}, {"name": "next", "type": "Dummy", **line}]
+    lhmc.write({"x.zip": zipped({"orders.job": CONSOLE_JOB | {"nodes": nodes}, "load_orders.script": SCRIPT})})
+    written = nodes_of(rebuilt(lhmc, "x.zip")[0]["jobs/orders.job"])
+    assert list(written) == ["in/out<1>", "next"]
+    assert {key: written["next"][key] for key in line} == line
+    script, _ = built(files(j=CRON + "nodes: {a/b: {type: Shell, datasource: h, code: ls}}")).popitem()
+    assert re.fullmatch(r"scripts/j__a_b_\w+\.script", script)
+
+
+def test_a_cron_with_no_zone_stays_in_that_of_its_start(lhmc):
+    schedule = {"type": "CRON", "cron": {"expression": "0 0 1 * * ?", "startTime": "2024-07-23T13:08:37-03"}}
+    lhmc.write({"orders.job": json.dumps(CONSOLE_JOB | {"schedule": schedule})})
+    cron = rebuilt(lhmc, "orders.job")[0]["jobs/orders.job"]["schedule"]["cron"]
+    assert (cron["expressionTimeZone"], cron["startTime"]) == ("GMT-3", "2024-07-23T13:08:37-03")
+
+
+def test_a_raw_upstream_that_has_since_been_imported_is_pointed_out(lhmc):
+    lhmc.write({"orders.job": json.dumps(CONSOLE_JOB)})
+    assert "raw-dependency" not in rebuilt(lhmc, "orders.job")[1].output
+    lhmc.write({"workspaces/w/workflows/elsewhere.yaml": CRON + DUMMY})
+    assert "as //w/elsewhere" in lhmc("validate", status=0).output
 
 
 @pytest.mark.parametrize("name", ["2023_multinode_job", "creating_a_job", "editing_a_job", "viewing_job_details"])

@@ -103,7 +103,7 @@ def test_jobs_wait_for_jobs_here_elsewhere_and_outside_the_repository():
 
 
 def test_wire_names_replace_the_guesses_and_end_the_note():
-    assert "kafka_node_type=KafkaClient" in package_of(files(s=sender())).notes[0]
+    assert "unconfirmed" in package_of(files(s=sender())).notes[0]
     names = "wire_names: {kafka_node_type: K, kafka_node_connection: c, kafka_node_topic: t, kafka_node_text: m}"
     estate = files(names, s=sender("#{job.name},typeA"))
     node = built(estate)["jobs/s.job"]["nodes"][0]
@@ -146,7 +146,7 @@ def test_a_zip_over_the_import_limit_is_refused(lhmc):
 
 def test_the_example_builds_and_says_what_it_guessed(lhmc):
     result = lhmc.copy_example()("build", "--env", "prod", status=0)
-    assert "unconfirmed" in result.output
+    assert result.output.count("wire_names") == result.output.count("unconfirmed") == 1
     with zipfile.ZipFile(lhmc.root / "dist/prod/b.zip") as package:
         assert package.namelist() == ["jobs/job_test2.job"]
 

@@ -94,7 +94,7 @@ def test_other_files_are_not_an_export():
         (b"[" * 100_000, "a.job is not JSON"),
         ('{"name": "订单"}'.encode("gbk"), "not UTF-8"),
         (b"[]", 'no "name"'),
-        (b'{"name": "../x"}', "cannot be part of an address"),
+        (b'{"name": "../x"}', "cannot be that of a file"),
         (b'{"name": "x", "nodes": [{"name": "n"}]}', "'type' is missing"),
         (b'{"name": "x", "nodes": [{"name": "n", "type": "Dummy", "preNodeName": ["m"]}]}', '"m"'),
     ],

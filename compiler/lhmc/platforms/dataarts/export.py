@@ -113,7 +113,13 @@ def readable(
 
 def _notes(members: Iterable[Object]) -> Iterable[str]:
     for member in members:
-        if isinstance(member, Workflow) and "dependJobs" in member.dataarts.get("schedule", {}).get("cron", {}):
-            yield f"{member.address}: what it says of jobs that were not read with it is kept under `dataarts.schedule`"
+        waits_for = member.dataarts.get("schedule", {}).get("cron", {}).get("dependJobs", {})
+        if "otherWorkSpaceJobs" in waits_for:
+            yield (
+                f"{member.address}: its upstreams in other workspaces are kept under `dataarts.schedule`, where every "
+                "environment waits for the same ones; once they are imported, move them to `depends_on`"
+            )
+        elif "jobs" in waits_for:
+            yield f"{member.address}: its upstreams that were not read with it are kept under `dataarts.schedule`"
         elif isinstance(member, Node) and member.code is None and (script := member.properties.get("scriptName")):
             yield f'{member.address}: the script "{script}" was not read, so the node only names it'

@@ -39,6 +39,8 @@ EARLIEST_START = "2020-01-01T00:00:00+08"
 """`startTime` is required, and builds must repeat. Starting a job is taken not to fill in the runs since then."""
 DEFAULT_ZONE = "GMT+8"
 """The zone of `start` and `end` where the workflow names none."""
+DEFAULT_ZONE_NAMES = (DEFAULT_ZONE, "Asia/Shanghai")
+"""The manual spells it one way and exports the other, so the service may give back either."""
 INLINE_SQL = "sql"
 """The property that holds the code when `statementOrScript` is STATEMENT. Seen in two third-party generators."""
 SCRIPT_DATABASE_IN_ZIP = "currentDatabase"

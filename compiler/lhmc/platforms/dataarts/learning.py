@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lhmc.model.values import text
-from lhmc.platforms.dataarts.inferred import NOT_WRITTEN
+from lhmc.platforms.dataarts.inferred import NOT_WRITTEN, WireNames
+from lhmc.platforms.dataarts.layout import COLUMN_WIDTH, ROW_HEIGHT
 from lhmc.platforms.fields import Document
 
 _TOPIC = "topic"
@@ -17,6 +18,20 @@ _NEXT, _ALL = r"next|current|single|(?<![a-z])one", r"all|subsequent"
 
 def learn(jobs: Sequence[Document]) -> tuple[dict[str, Any], list[str]]:
     """Entries for `wire_names`, and a note for each thing that was seen but not understood."""
+    learnt, notes = _learn([job for job in jobs if not _is_lhmcs(job)])
+    # A job that lhmc wrote confirms none of lhmc's guesses. Any other name in it was a user's setting.
+    own, own_notes = _learn([job for job in jobs if _is_lhmcs(job)])
+    settings = {key: name for key, name in own.items() if name != getattr(WireNames(), key)}
+    return settings | learnt, list(dict.fromkeys(notes + own_notes))
+
+
+def _is_lhmcs(job: Document) -> bool:
+    """Every layout of lhmc's begins at one spot, and a hand in the console all but never hits it."""
+    first = {"x": str(COLUMN_WIDTH), "y": str(ROW_HEIGHT)}
+    return any(node.get("location") == first for node in _mappings(job.get("nodes")))
+
+
+def _learn(jobs: Sequence[Document]) -> tuple[dict[str, Any], list[str]]:
     nodes = [node for job in jobs for node in _mappings(job.get("nodes"))]
     schedules = _mappings([job.get("schedule") for job in jobs])
     events = _mappings([each.get("event") for each in schedules if each.get("type") == "EVENT"])

@@ -16,7 +16,7 @@ MOST_JOBS_EXPORTED = 100
 
 def package(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Package:
     jobs = [each for each in chosen if isinstance(each, Workflow)]
-    notes = list(unconfirmed(workspace, jobs))
+    notes = _unconfirmed(workspace, jobs)
     if paused := [job.name for job in jobs if job.scheduling_type == "PAUSE"]:
         notes.append(f"a package cannot pause a job, so leave these stopped after the import: {', '.join(paused)}")
     if len(jobs) > MOST_JOBS_EXPORTED:
@@ -27,22 +27,20 @@ def package(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> P
     return Package(_members(workspace, chosen, estate), notes=notes, max_bytes=MAX_ZIP_BYTES)
 
 
-def unconfirmed(workspace: Workspace, jobs: Sequence[Workflow]) -> Iterator[str]:
-    """A note on the names that writing these jobs has to guess."""
-    names = WireNames.of(workspace.wire_names)
+def _unconfirmed(workspace: Workspace, jobs: Sequence[Workflow]) -> list[str]:
+    """One note, worded alike for every workspace so that a build prints it once."""
     nodes = [node for job in jobs for node in workspace.members.get(job.address, ())]
     events = (job.schedule.event for job in jobs if job.schedule and job.schedule.event)
     used = [
         *(NODE_NAMES if any(node.kafka for node in nodes) else ()),
         *(EVENT_NAMES if any(event.source == "kafka" for event in events) else ()),
     ]
-    if guessed := [f"{key}={getattr(names, key)}" for key in used if workspace.wire_names.get(key) is None]:
-        yield (
-            f"unconfirmed wire names were used ({', '.join(guessed)}); "
-            "`lhmc import` learns the real ones from a job that you export, for `wire_names` in workspace.yaml"
-        )
-    if not names.policy("skip_all") and any(link.when for node in nodes for link in node.depends_on):
-        yield "conditions have no skip policy, as its wire name is unconfirmed; the default is taken to be skip_all"
+    if any(workspace.wire_names.get(key) is None for key in used):
+        return ["DataArts' Kafka fields have unconfirmed names; import a job from the console to learn `wire_names`"]
+    has_policy = WireNames.of(workspace.wire_names).policy("skip_all")
+    if not has_policy and any(link.when for node in nodes for link in node.depends_on):
+        return ["conditions are written with no skip policy, as `wire_names` has none; that is taken to mean skip_all"]
+    return []
 
 
 def _members(workspace: Workspace, chosen: Sequence[Object], estate: Estate) -> Iterator[tuple[str, bytes]]:

@@ -9,13 +9,13 @@ from msgspec import Struct
 
 from lhmc.model.estate import Environment
 from lhmc.model.node_type import type_key
-from lhmc.model.objects import Dependency, Kafka, Node, Object, Resource, Workflow, derive_id, top_address
+from lhmc.model.objects import Dependency, Kafka, Node, Object, Resource, Workflow, address_in, derive_id, top_address
 from lhmc.model.values import optional_text, text
 from lhmc.platforms.dataarts.inferred import INLINE_SQL, SCRIPT_DATABASE_IN_ZIP, WireNames
 from lhmc.platforms.dataarts.leftovers import EMPTY, Defaults, leftovers, own_copy, take_entries
 from lhmc.platforms.dataarts.schedule import FindJob, take_schedule
 from lhmc.platforms.dataarts.types import KAFKA, NODE_TYPES, SCRIPT_TYPES
-from lhmc.platforms.dataarts.writer import DEFAULT_NODE_MINUTES, own_script_name, write_script
+from lhmc.platforms.dataarts.writer import DEFAULT_NODE_MINUTES, own_script_name, upstream_name, write_script
 from lhmc.platforms.fields import Document, fields, take
 
 JOB_DEFAULTS: Defaults = {
@@ -31,8 +31,7 @@ JOB_DEFAULTS: Defaults = {
 _NODE_DEFAULTS: Defaults = {
     "pollingInterval": (10,),
     "execTimeOutRetry": ("false",),
-    "resources": EMPTY,
-    "resouces": EMPTY,
+    **dict.fromkeys(("resources", "resouces", "cronTrigger", "eventTrigger"), EMPTY),
 }
 _SCRIPT_DEFAULTS = dict.fromkeys(("configuration", "description", "database", "queueName", "connectionName"), EMPTY)
 _ARGUMENT = re.compile(r"""(?:#\{(?:'[^']*+'|"[^"]*+"|[^'"}])*+\}|'[^']*+'|"[^"]*+"|\S)++""")
@@ -47,11 +46,11 @@ class Reading(Struct, frozen=True):
     find_job: FindJob
     find_script: Callable[[str], Document | None]
 
-    def identity(self, address: str) -> dict[str, Any]:
+    def identity(self, address: str, name: str) -> dict[str, Any]:
         return {
             "environment": self.environment.name,
             "address": address,
-            "name": address.rpartition("/")[2],
+            "name": name,
             "id": derive_id(self.environment.project, address),
         }
 
@@ -64,13 +63,14 @@ def split_arguments(arguments: str) -> list[str]:
 def read_job(document: Document, into: Reading) -> list[Object]:
     """The workflow, then its nodes. Raises ValueError, KeyError, TypeError or AttributeError for a malformed job."""
     job = own_copy(document)
-    address = f"{into.workspace}/{_name(job)}"
+    name = _top_name(job)
+    address = address_in(into.workspace, name)
     folder = _folder(job)
     nodes = [_read_node(node, address, folder, into) for node in job.pop("nodes", ())]
     if len(addresses := {node.address for node in nodes}) < len(nodes):
         raise ValueError("two of its nodes have one name")
-    if lost := [link.name for node in nodes for link in node.depends_on if link.name not in addresses]:
-        raise ValueError(f'a line comes from "{lost[0].rpartition("/")[2]}", which is not one of its nodes')
+    if lost := [link for node in nodes for link in node.depends_on if link.name not in addresses]:
+        raise ValueError(f'a line comes from "{upstream_name(lost[0])}", which is not one of its nodes')
     params = take_entries(job, "params")
     for entry in params.values():
         if entry.get("type") == "variable":
@@ -79,7 +79,7 @@ def read_job(document: Document, into: Reading) -> list[Object]:
     simple = fields("dataarts", Workflow).read(job)
     simple["timeout"] = simple["timeout"] or None
     workflow = Workflow(
-        **into.identity(address),
+        **into.identity(address, name),
         **simple,
         **take_schedule(job, into.names, into.find_job),
         folder=folder,
@@ -93,8 +93,9 @@ def read_job(document: Document, into: Reading) -> list[Object]:
 
 def read_resource(document: Document, into: Reading) -> list[Object]:
     resource = own_copy(document)
+    name = _top_name(resource)
     read = Resource(
-        **into.identity(top_address(into.workspace, "resource", _name(resource))),
+        **into.identity(top_address(into.workspace, "resource", name), name),
         folder=_folder(resource),
         type=resource.pop("type"),
         url=resource.pop("location"),
@@ -110,8 +111,14 @@ def nfc(name: str) -> str:
 
 def _name(document: Document) -> str:
     name = nfc(text(document.pop("name")))
-    if "/" in name or name in ("", ".", ".."):
+    if name in ("", ".", ".."):
         raise ValueError(f'the name "{name}" cannot be part of an address; rename it in the console')
+    return name
+
+
+def _top_name(document: Document) -> str:
+    if "/" in (name := _name(document)):
+        raise ValueError(f'the name "{name}" cannot be that of a file; rename it in the console')
     return name
 
 
@@ -121,7 +128,8 @@ def _folder(document: Document) -> str:
 
 
 def _read_node(node: Document, job: str, folder: str, into: Reading) -> Node:
-    address = f"{job}/{_name(node)}"
+    own_name = _name(node)
+    address = address_in(job, own_name)
     names = into.names
     wire_type = text(node.pop("type"))
     known = NODE_TYPES.get(type_key(wire_type))
@@ -140,11 +148,11 @@ def _read_node(node: Document, job: str, folder: str, into: Reading) -> Node:
     conditions = take_entries(node, "conditions")
     upstreams = node.pop("preNodeName", ())
     links = [
-        _read_line(nfc(f"{job}/{name}"), conditions.get(name, {}), into)
+        _read_line(address_in(job, nfc(name)), conditions.get(name, {}), into)
         for name in dict.fromkeys([*([upstreams] if isinstance(upstreams, str) else upstreams), *conditions])
     ]
     node.pop("location", None)
-    values |= into.identity(address) | {"parent": job, "type": kind, "properties": properties}
+    values |= into.identity(address, own_name) | {"parent": job, "type": kind, "properties": properties}
     values["depends_on"] = tuple(sorted(links, key=Dependency.sort_key))
     if script and (rest := _script_leftovers(script, Node(**values), folder)):
         node["script"] = rest

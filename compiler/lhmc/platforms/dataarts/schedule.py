@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from lhmc.model.estate import Estate
+from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Dependency, Event, Ref, Schedule, Workflow
 from lhmc.platforms.dataarts.inferred import DEFAULT_ZONE, EARLIEST_START, NOT_WRITTEN, WireNames
 from lhmc.platforms.fields import Document, put, take
@@ -64,7 +64,7 @@ def _write_upstreams(workflow: Workflow, estate: Estate) -> Document:
     return upstreams
 
 
-def take_schedule(job: Document, names: WireNames, find_job: FindJob) -> dict[str, Any]:
+def take_schedule(job: Document, names: WireNames, find: FindJob) -> dict[str, Any]:
     """The workflow's `schedule`, `timezone` and `depends_on`. Upstreams that are not at hand stay in `job`."""
     kind = job.get("schedule", {}).get("type")
     # The console keeps the settings of the kinds that are not chosen, where they have no effect.
@@ -79,14 +79,17 @@ def take_schedule(job: Document, names: WireNames, find_job: FindJob) -> dict[st
         return {"schedule": Schedule("manual")}
     zone = take(job, "schedule.cron.expressionTimeZone") or None
     start, end = take(job, "schedule.cron.startTime"), take(job, "schedule.cron.endTime")
-    start = None if start == EARLIEST_START else _read_moment(start, zone)
+    # The service may spell the offset otherwise.
+    if start and datetime.fromisoformat(start) == datetime.fromisoformat(EARLIEST_START):
+        start = None
+    zone = zone or _zone_of(start)
     # It only tells the console which form to show, and would go stale when the cron is edited.
     take(job, "schedule.cron.intervalType")
-    links = _take_upstreams(job, find_job)
+    links = _take_upstreams(job, find)
     if take(job, "schedule.cron.dependPrePeriod") in (True, "true"):
         links.append(Dependency(cycle="self"))
     return {
-        "schedule": Schedule("cron", _canonical(expression), start, _read_moment(end, zone)),
+        "schedule": Schedule("cron", _canonical(expression), _read_moment(start, zone), _read_moment(end, zone)),
         "timezone": zone,
         "depends_on": tuple(sorted(links, key=Dependency.sort_key)),
     }
@@ -98,6 +101,15 @@ def _canonical(expression: str) -> str:
     except CronError:
         # Kept as it is: `validate` then explains it, at its place in the YAML.
         return expression
+
+
+def _zone_of(start: str | None) -> str | None:
+    """With no zone, a cron runs in the service's, which only this offset shows. GMT+8 would move the job's runs."""
+    offset = datetime.fromisoformat(start).utcoffset() if start else None
+    if offset is None or offset % timedelta(hours=1):
+        return None
+    zone = f"GMT{offset // timedelta(hours=1):+d}"
+    return None if zone == DEFAULT_ZONE else zone
 
 
 def _read_moment(text: str | None, zone: str | None) -> str | None:
@@ -118,10 +130,10 @@ def _take_event(job: Document, names: WireNames) -> Event:
     return Event("dis" if kind == "DIS" else "obs", str(take(job, "schedule.event.channel") or "unknown"))
 
 
-def _take_upstreams(job: Document, find_job: FindJob) -> list[Dependency]:
+def _take_upstreams(job: Document, find: FindJob) -> list[Dependency]:
     near = take(job, f"{_JOBS}.jobs") or []
-    near = {name: find_job(name, None) for name in ([near] if isinstance(near, str) else near)}
-    far = [(entry, find_job(entry["jobName"], entry)) for entry in take(job, f"{_JOBS}.otherWorkSpaceJobs") or ()]
+    near = {name: find(name, None) for name in ([near] if isinstance(near, str) else near)}
+    far = [(entry, find(entry["jobName"], entry)) for entry in take(job, f"{_JOBS}.otherWorkSpaceJobs") or ()]
     # An entry that says no more than `jobs` does would outlive the dependency, were that removed from the YAML.
     details = take(job, f"{_JOBS}.sameWorkSpaceJobs") or ()
     details = [entry for entry in details if entry.get("jobName") not in near or has_a_rule(entry)]
@@ -143,3 +155,21 @@ def _take_upstreams(job: Document, find_job: FindJob) -> list[Dependency]:
 def has_a_rule(entry: Document) -> bool:
     """Whether an upstream's entry says more than which job it is."""
     return any(value for key, value in entry.items() if key not in ("jobName", "workSpace", "workSpaceId"))
+
+
+def find_job(here: Workspace, estate: Estate, name: str, elsewhere: Document | None) -> Ref | None:
+    """The FindJob of a repository."""
+    candidates = [here] if elsewhere is None else [each for each in estate.workspaces if _is_named(each, elsewhere)]
+    refs = [
+        (each.environment.name, f"{each.name}/{name}")
+        for each in candidates
+        if each is here or (each.platform, each.environment.name) == (here.platform, here.environment.linked(each.name))
+    ]
+    return next((ref for ref in refs if ref in estate.objects), None)
+
+
+def _is_named(workspace: Workspace, entry: Document) -> bool:
+    there = workspace.environment
+    if entry.get("workSpaceId") and there.workspace_id:
+        return bool(entry["workSpaceId"] == there.workspace_id)
+    return entry.get("workSpace") == there.project

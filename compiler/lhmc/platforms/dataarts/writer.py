@@ -1,12 +1,13 @@
 """The model as DataArts' documents. A package and a deploy send the same ones."""
 
 import hashlib
+import re
 
 from msgspec import Struct
 
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Estate, Workspace
-from lhmc.model.objects import Node, Resource, Workflow
+from lhmc.model.objects import Dependency, Node, Resource, Workflow
 from lhmc.platforms.dataarts.inferred import INLINE_SQL, WireNames
 from lhmc.platforms.dataarts.layout import lay_out
 from lhmc.platforms.dataarts.schedule import write_schedule
@@ -15,6 +16,8 @@ from lhmc.platforms.fields import Document, fields, merge
 from lhmc.timing.el import canonical
 
 MAX_NAME = 128
+NAME_PATTERN = re.compile(rf"[\w.-]{{1,{MAX_NAME}}}")
+"""Of a job or a script."""
 DEFAULT_NODE_MINUTES = 60
 """The manual's default. It is always written, since the console's own is 360."""
 NO_SKIP_NEXT = (
@@ -81,9 +84,10 @@ def script_name(node: Node) -> str | None:
 def own_script_name(address: str) -> str:
     """Scripts share one namespace in a workspace, so the name holds the job's too."""
     name = address.partition("/")[2].replace("/", "__")
-    if len(name) <= MAX_NAME:
+    if NAME_PATTERN.fullmatch(name):
         return name
-    return f"{name[: MAX_NAME - 17]}_{hashlib.blake2b(name.encode(), digest_size=8).hexdigest()}"
+    readable = re.sub(r"%2F|[^\w.-]", "_", name)
+    return f"{readable[: MAX_NAME - 17]}_{hashlib.blake2b(name.encode(), digest_size=8).hexdigest()}"
 
 
 def write_script(node: Node, name: str, directory: str) -> Document:
@@ -110,8 +114,12 @@ def _directory(folder: str) -> str:
     return f"/{folder}"
 
 
+def upstream_name(link: Dependency) -> str:
+    return link.name.rpartition("/")[2].replace("%2F", "/")
+
+
 def _upstreams(node: Node) -> list[str]:
-    return list({link.target[1].rpartition("/")[2]: None for link in node.depends_on if link.target})
+    return list({upstream_name(link): None for link in node.depends_on if link.target})
 
 
 def _pairs(values: dict[str, str]) -> list[Document]:
@@ -144,7 +152,7 @@ def _conditions(node: Node, names: WireNames) -> list[Document]:
             policy = names.policy(link.otherwise)
             if link.otherwise == "skip_next" and not policy:
                 raise LhmcError(f"cannot write {node.address}: {NO_SKIP_NEXT[0]}", NO_SKIP_NEXT[1])
-            upstream = link.name.rpartition("/")[2]
+            upstream = upstream_name(link)
             raw = {each["preNodeName"]: each for each in node.dataarts.get("conditions") or ()}.get(upstream, {})
             conditions.append({"preNodeName": upstream, "expression": canonical(link.when.strip()), **policy, **raw})
     return conditions

@@ -8,7 +8,7 @@ from lhmc.model.objects import Dependency, Workflow
 from lhmc.model.problem import Problem
 from lhmc.platforms.dataarts.checks.jobs import jobs_of
 from lhmc.platforms.dataarts.inferred import WireNames
-from lhmc.platforms.dataarts.writer import NO_SKIP_NEXT
+from lhmc.platforms.dataarts.writer import NO_SKIP_NEXT, upstream_name
 
 DEPENDENCY = rule(
     "dataarts-dependency",
@@ -62,7 +62,7 @@ def between_nodes(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
             elif link.when is None:
                 continue
             elif any(other.target == link.target for other in node.depends_on if other is not link):
-                message = f'two lines lead here from "{link.name.rpartition("/")[2]}", and DataArts has room for one'
+                message = f'two lines lead here from "{upstream_name(link)}", and DataArts has room for one'
                 yield Problem(DEPENDENCY, node, ("depends_on", index), message, "join the conditions with || or &&")
             elif link.otherwise == "skip_next" and not can_skip_next:
                 message = f"this cannot be built yet: {NO_SKIP_NEXT[0]}"

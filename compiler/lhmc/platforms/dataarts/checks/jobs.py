@@ -7,7 +7,7 @@ from lhmc.model.diagnostic import rule
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Node, Resource, Workflow
 from lhmc.model.problem import Problem
-from lhmc.platforms.dataarts.writer import MAX_NAME
+from lhmc.platforms.dataarts.writer import MAX_NAME, NAME_PATTERN
 from lhmc.timing.cron import DATAARTS, CronError, parse_cron
 
 NOT_A_JOB = rule("not-a-job", "error", "DataArts has jobs and resources, but no stand-alone nodes and no functions.")
@@ -23,7 +23,9 @@ MAX_PARAMETER_NAME = 64
 MAX_PARAMETER_VALUE = 1024
 MAX_RESOURCE_NAME = 32
 
-NAME_PATTERN = re.compile(rf"[\w.-]{{1,{MAX_NAME}}}")
+NAME_HINT = f'use at most {MAX_NAME} letters, digits, "-", "_" and "."'
+# The API documents ".", and the console allows "/<>", so exports have both.
+_NODE_NAME = re.compile(rf"[\w./<>-]{{1,{MAX_NAME}}}")
 _PARAMETER_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_PARAMETER_NAME}}}")
 
 
@@ -46,9 +48,8 @@ def shape(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
 
 def names(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
     for task in workspace.tasks:
-        if not NAME_PATTERN.fullmatch(task.name):
-            hint = f'use at most {MAX_NAME} letters, digits, "-", "_" and "."'
-            yield Problem(NAME, task, (), f'DataArts does not accept the name "{task.name}"', hint)
+        if not (_NODE_NAME if task.parent else NAME_PATTERN).fullmatch(task.name):
+            yield Problem(NAME, task, (), f'DataArts does not accept the name "{task.name}"', NAME_HINT)
         if task.timeout and task.timeout % 60:
             yield Problem(VALUE, task, ("timeout",), "DataArts counts a timeout in whole minutes")
 

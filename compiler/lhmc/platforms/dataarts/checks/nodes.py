@@ -7,10 +7,10 @@ from lhmc.model.diagnostic import did_you_mean, rule
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Node, Task
 from lhmc.model.problem import Problem
-from lhmc.platforms.dataarts.checks.jobs import NAME_PATTERN, VALUE
+from lhmc.platforms.dataarts.checks.jobs import NAME_HINT, VALUE
 from lhmc.platforms.dataarts.reader import split_arguments
 from lhmc.platforms.dataarts.types import KAFKA, REQUIRED, SCRIPT_TYPES
-from lhmc.platforms.dataarts.writer import MAX_NAME, script_name, write_script
+from lhmc.platforms.dataarts.writer import NAME_PATTERN, script_name, write_script
 
 MISSING = rule(
     "missing-property",
@@ -117,8 +117,8 @@ def scripts(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
             message = f"DataArts' limit for a script is {MAX_SCRIPT_BYTES:,} bytes, and this one has {size:,}"
             yield Problem(VALUE, node, ("type",), message)
         if "scriptName" in node.properties and not NAME_PATTERN.fullmatch(name):
-            hint = f'use at most {MAX_NAME} letters, digits, "-", "_" and "."'
-            yield Problem(VALUE, node, ("properties", "scriptName"), f'"{name}" cannot be the name of a script', hint)
+            message = f'"{name}" cannot be the name of a script'
+            yield Problem(VALUE, node, ("properties", "scriptName"), message, NAME_HINT)
         first = owners.setdefault(name, node)
         if first is not node and (ours := write_script(node, name, "")) != (theirs := write_script(first, name, "")):
             differing = ", ".join(key for key in ours | theirs if ours.get(key) != theirs.get(key))

@@ -9,11 +9,15 @@ from lhmc.model.objects import Node, Object, Workflow
 from lhmc.model.problem import Problem
 from lhmc.platforms.dataarts.inferred import INLINE_SQL, WireNames
 from lhmc.platforms.dataarts.leftovers import ENTRY_NAMES
-from lhmc.platforms.dataarts.writer import script_name, write_properties
+from lhmc.platforms.dataarts.schedule import find_job, has_a_rule
+from lhmc.platforms.dataarts.writer import script_name, upstream_name, write_properties
 from lhmc.platforms.fields import clashes, fields
 
 MODELLED = rule("modelled-dataarts-field", "error", "A raw DataArts field that lhmc writes from a key of its own.")
 SHAPE = rule("raw-dataarts-field", "error", "A raw DataArts field that would not reach the job as it is written.")
+HIDDEN_LINK = rule(
+    "raw-dependency", "warning", "A job of this repository is named in a raw `dependJobs`, where lhmc sees no link."
+)
 
 _MODELLED = {
     "workflow": {
@@ -51,7 +55,7 @@ def raw_fields(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
             for path, key in clashes(member.dataarts, _modelled(member, names)):
                 yield Problem(MODELLED, member, ("dataarts", *path), f"lhmc writes this field from {_quoted(key)}")
             yield from _entries(member, names)
-            yield from _upstreams(member)
+            yield from _upstreams(member, workspace, estate)
         if isinstance(member, Node) and member.properties:
             for name, key in _own_properties(member, names).items():
                 if name in member.properties:
@@ -109,13 +113,13 @@ def _entries(member: Object, names: WireNames) -> Iterator[Problem]:
 
 def _written(member: Object, key: str, names: WireNames) -> list[str]:
     if isinstance(member, Node) and key == "conditions":
-        return [link.name.rpartition("/")[2] for link in member.depends_on if link.when]
+        return [upstream_name(link) for link in member.depends_on if link.when]
     if isinstance(member, Node) and key == "properties":
         return list(write_properties(member, script_name(member), names))
     return list(member.parameters) if isinstance(member, Workflow) and key == "params" else []
 
 
-def _upstreams(member: Object) -> Iterator[Problem]:
+def _upstreams(member: Object, workspace: Workspace, estate: Estate) -> Iterator[Problem]:
     """Jobs outside the repository are named here, and a list of another form would replace those inside it."""
     found: Any = member.dataarts
     path = ("schedule", "cron", "dependJobs")
@@ -127,3 +131,14 @@ def _upstreams(member: Object) -> Iterator[Problem]:
     if not isinstance(found, dict) or not all(isinstance(found.get(key) or [], list) for key in lists):
         message = "`dependJobs` is a mapping, and its `jobs` and `otherWorkSpaceJobs` are lists"
         yield Problem(SHAPE, member, ("dataarts", *path), message)
+        return
+    for key in lists:
+        for index, entry in enumerate(found.get(key) or ()):
+            far = entry if isinstance(entry, dict) else None
+            # `depends_on` cannot hold a rule, such as "the last 3 periods".
+            if far and has_a_rule(far):
+                continue
+            if job := find_job(workspace, estate, str(far.get("jobName") if far else entry), far):
+                message = f"{job[1]} is in this repository, but here it counts in no diff, rename or order of deploy"
+                hint = f"move it to `depends_on`, as //{job[1]}"
+                yield Problem(HIDDEN_LINK, member, ("dataarts", *path, key, index), message, hint)
