@@ -121,7 +121,7 @@ def _entry(node: Node, address: str) -> str:
 def _tables_in_time(code: str, dialect: str) -> dict[str, tuple[int, int]] | None:
     """None past the allowance: sqlglot backtracks, so a short script can keep it busy for hours."""
     try:
-        with allowance.allowance():
+        with allowance.allowance(allowance.MAX_SECONDS):
             return _tables_read(code, dialect)
     except (allowance.OutOfTime, MemoryError):
         return None

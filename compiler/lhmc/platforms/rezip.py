@@ -20,7 +20,7 @@ class _Same(ZipInfo):
         self._name = member.orig_filename.encode("utf-8" if self._utf8 else "cp437")
 
     def _encodeFilenameFlags(self) -> tuple[bytes, int]:  # noqa: N802
-        return self._name, self.flag_bits | self._utf8
+        return self._name, self.flag_bits & ~_UTF8_NAME | self._utf8
 
 
 def replace_members(label: str, data: bytes, replacements: Mapping[str, bytes]) -> bytes:
