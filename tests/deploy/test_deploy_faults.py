@@ -108,6 +108,14 @@ def test_a_console_edit_after_a_kill_is_still_one(deployed):
     assert "was edited in the console (code)" in deployed.refused()
 
 
+def test_an_edge_added_in_the_console_after_a_kill_is_still_an_edit(deployed):
+    deployed.commit({REPORT: report(code="v2")})
+    killed_after(deployed, "ImportWorkflowDefinition")
+    edges = [{"type": "Normal", "output": deployed.sales.find(f"orders/{name}").id} for name in ("load", "extract")]
+    deployed.sales.edit("report/total", depends=edges)
+    assert "was edited in the console (depends_on)" in deployed.refused()
+
+
 def test_a_half_created_object_that_leaves_git_is_still_pruned(live):
     live.sales.keeps_workflow_ids = False
     killed_after(live.start({ORDERS: orders()}), "ImportWorkflowDefinition")

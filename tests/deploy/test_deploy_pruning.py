@@ -52,6 +52,15 @@ def test_what_a_stranger_depends_on_is_never_pruned(live, change):
     )
 
 
+@pytest.mark.parametrize("change", [None, orders(load=None)])
+def test_an_edge_added_in_the_console_protects_its_upstream(live, change):
+    live.start({ORDERS: orders(), REPORT: report(None)}).deploy()
+    edge = {"type": "Normal", "output": live.sales.find("orders/load").id}
+    live.sales.edit("report/total", depends=[edge], publish=True)
+    live.commit({ORDERS: change})
+    assert "sales/orders/load cannot be removed while sales/report depends on it" in live.refused("--prune")
+
+
 def test_a_function_that_code_calls_is_never_pruned(live):
     function = f"{SALES}/functions/mask.yaml"
     live.start({function: "type: ODPS_FUNCTION\nclass_name: a.B\n", ORDERS: orders(load={"code": "select MASK(x);"})})

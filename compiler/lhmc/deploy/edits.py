@@ -9,7 +9,7 @@ from lhmc.deploy.site import Item
 from lhmc.deploy.state import Record
 from lhmc.deploy.units import differences, path
 from lhmc.model.links import relinked
-from lhmc.model.objects import Dependency, Object
+from lhmc.model.objects import Dependency, Object, Task
 from lhmc.model.properties import PROPERTIES, plain_at
 from lhmc.platforms.remote import Unit
 from lhmc.review.change import Change, PropertyChange
@@ -73,22 +73,28 @@ def drafted_by_other_stage(item: Item, live: Unit) -> bool:
 
 
 def _since(item: Item, record: Record, live: Unit) -> list[Change]:
-    site = item.site
-    edits = differences(resolved(item, record.seen), live, site.workspace)
+    site, seen = item.site, resolved(item, record.seen)
+    edits = differences(seen, live, site.workspace)
     if not (edits and record.pending):
         return edits
     if not live:
         return []
-    differing = differences(live, _meant(item, record), site.workspace)
-    # What is missing has not been written yet, or was dropped by the server.
+    meant = _meant(item, record)
+    own_links = {
+        (_place(member), link) for member in (*seen, *meant) if isinstance(member, Task) for link in member.depends_on
+    }
+
+    def is_foreign(member: Object, change: PropertyChange) -> bool:
+        if change.key == "depends_on" and isinstance(member, Task):
+            # An edge to a bare id that nothing has is one to an id that was proposed, and that the server did not take.
+            added = (link for link in member.depends_on if (_place(member), link) not in own_links)
+            return any(link.target or not link.name.isdecimal() for link in added)
+        # What is missing has not been written yet, or was dropped by the server.
+        return change.before is not None and change.key not in site.remote.unsettled
+
     unexplained = (
-        replace(
-            change,
-            properties=tuple(
-                each for each in change.properties if each.before is not None and each.key not in site.remote.unsettled
-            ),
-        )
-        for change in differing
+        replace(change, properties=tuple(each for each in change.properties if is_foreign(change.before, each)))
+        for change in differences(live, meant, site.workspace)
         if change.before
     )
     return _among(edits, [change for change in unexplained if change.properties])

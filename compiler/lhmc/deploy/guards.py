@@ -7,7 +7,7 @@ from lhmc.deploy.checkout import Checkout
 from lhmc.deploy.edits import edit_words
 from lhmc.deploy.plan import Options, Refusal, Step
 from lhmc.deploy.site import Item, Site
-from lhmc.deploy.survey import read_strangers
+from lhmc.deploy.survey import read_bystanders
 from lhmc.deploy.units import outer_links, path, rebased
 from lhmc.deploy.uses import needs, offers
 from lhmc.model.diagnostic import did_you_mean
@@ -91,9 +91,9 @@ def _still_needed(sites: Sequence[Site], steps: Sequence[Step], *, look_around: 
     users: list[tuple[Item | None, Unit]] = [
         (item, rebased(item.held, site.workspace)) for site in sites for item in site.items if item.held
     ]
-    # Reading all that lhmc does not own costs calls, so it waits until the deletion is meant.
+    # Reading the whole project costs calls, so it waits until the deletion is meant.
     for site in dict.fromkeys(step.item.site for step, _ in doomed.values()) if look_around else ():
-        users += [(None, unit) for unit in read_strangers(site)]
+        users += [(None, unit) for unit in read_bystanders(site)]
     found: dict[str, set[str]] = {}
     for item, unit in users:
         for key in doomed.keys() & needs(unit, in_code=in_code).keys():

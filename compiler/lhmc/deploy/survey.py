@@ -62,8 +62,10 @@ def strangers(site: Site) -> list[Listed]:
     return [each for kind in get_args(Kind) for each in site.remote.listing(kind) if each.id not in known]
 
 
-def read_strangers(site: Site) -> list[Unit]:
-    found = strangers(site)
+def read_bystanders(site: Site) -> list[Unit]:
+    """Whatever may depend on others and has not been read: a record lacks the edges that the console has added."""
+    unread = (listed(top) for item in site.items if item.live is None for top in item.held[:1])
+    found = [*strangers(site), *unread]
     units = [*filter(None, each_at_once(site.remote.read, (each for each in found if each.kind == "workflow")))]
     inner = {member.id for unit in units for member in unit}
     others = (each for each in found if each.kind in ("node", "function") and each.id not in inner)

@@ -36,7 +36,7 @@ class _Seen(Struct, frozen=True):
 
 class DataWorksRemote:
     has_drafts = True
-    unsettled: Collection[str] = ("depends_on",)
+    unsettled: Collection[str] = ()
     when_not_stored = "deploy again; if it happens each time, `lhmc plan` shows the values"
 
     def __init__(self, workspace: Workspace, estate: Estate, session: Session) -> None:
