@@ -130,6 +130,8 @@ CASES = [
     ("plain-secret", node("parameters: {password: «hunter22}"), "hunter22", '"${workspace.pw}"', "password"),
     ("invalid-name", nodes("«a b: {type: VIRTUAL}"), "a b", "订单.1", "letters"),
     ("hyphen-in-name", nodes("«a-b: {type: VIRTUAL}"), "a-b", "a_b", "a_b"),
+    ("foreign-id", home(TWO) | node("code: '{}'", "flowspec: {paiflow: {nodes: [{id: «'7'}]}}", of="PAI_FLOW"), "'7'", "'7{{ env|length }}'", "both w and w_dev"),
+    ("foreign-id", home(TWO) | node("flowspec: {subflow: {id: «'7'}}", of="SUB_PROCESS"), "'7'}}", "'7'}}\n    environments: {dev: {enabled: false}}", "id 7"),
     ("too-many-nodes", nodes('"n{{ item }}": {type: VIRTUAL, expand: "{{ range(401) }}"}', head="«" + DAILY), "401", "400", "401"),
     ("code-too-long", node("script: «a.sql.j2", of="ODPS_SQL") | {"workspaces/w/workflows/a.sql.j2": "{{ '表' * 43691 }}"}, "43691", "43690", "131,073"),
     ("unknown-rule", node("ignore: {plain-secrets: «test data}"), "secrets", "secret", '"plain-secret"'),

@@ -78,7 +78,7 @@ class _Planner:
             if takes(self._estate.workspace_of(member), member, key):
                 by_address.setdefault(member.address, []).append(member.ref)
         if not by_address:
-            raise _no_taker(selected[0], key)
+            raise _no_taker(selected[-1], key)
         if self._one_environment and key[0] in ("id", "folder"):
             raise UsageError(f"`{key[0]}` is the same in every environment", "leave out --env")
         for refs in by_address.values():

@@ -234,5 +234,6 @@ CHECKS: tuple[Check, ...] = (
     control_nodes,
     loop_checks.loops,
     raw_checks.raw_fields,
+    raw_checks.foreign_ids,
     di_checks.jobs,
 )

@@ -1,4 +1,4 @@
-"""The rule for `flowspec`: it holds what lhmc does not model, and only that."""
+"""The rules for `flowspec`: it holds what lhmc does not model and only that, and its ids stay in one project."""
 
 from collections.abc import Collection, Iterator
 from functools import cache
@@ -18,6 +18,12 @@ MODELLED = rule(
     "error",
     "`flowspec` sets a field that has a key of its own. Checks, diffs and sheets would show one value, "
     "and the platform get another.",
+)
+FOREIGN_ID = rule(
+    "foreign-id",
+    "error",
+    "`flowspec` gives two projects the same id, of a PAI flow's step or a called workflow. It is that of an object "
+    "in one of them.",
 )
 
 # The wire paths that the writer fills by code of its own, by YAML key. The others are in the property table.
@@ -65,6 +71,27 @@ def raw_fields(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
                 if not _adds_only(member, path):
                     message = f"`{'.'.join(map(str, path))}` is what `{key}` sets"
                     yield Problem(MODELLED, member, ("flowspec", *path), message, f"write `{key}` instead")
+
+
+def foreign_ids(workspace: Workspace, estate: Estate) -> Iterator[Problem]:
+    project = workspace.environment.project
+    others = [each for each in estate.workspaces if each.name == workspace.name and each.environment.project > project]
+    for node in workspace.nodes if others else ():
+        for path, raw_id in _raw_ids(node).items() if node.flowspec else ():
+            for other in others:
+                twin = other.objects.get(node.address)
+                if twin and raw_id in _raw_ids(twin).values():
+                    message = f"the id {raw_id} would go to both {project} and {other.environment.project}"
+                    hint = "give one of them ids of its own, or `enabled: false`, in the node's `environments` block"
+                    yield Problem(FOREIGN_ID, node, ("flowspec", *path), message, hint)
+
+
+def _raw_ids(member: Object) -> dict[KeyPath, str]:
+    flow, called = member.flowspec.get("paiflow"), member.flowspec.get("subflow")
+    steps = flow.get("nodes") if isinstance(flow, dict) else None
+    holders: dict[KeyPath, Any] = {("subflow",): called}
+    holders |= {("paiflow", "nodes", at): step for at, step in enumerate(steps if isinstance(steps, list) else ())}
+    return {(*path, "id"): str(each["id"]) for path, each in holders.items() if isinstance(each, dict) and "id" in each}
 
 
 @cache
