@@ -90,8 +90,8 @@ def test_other_files_are_not_an_export():
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (b"{", "a.job is not JSON"),
-        (b"[" * 100_000, "a.job is not JSON"),
+        (b"{", "a.job: it is not JSON: .* line 1 column 2"),
+        (b"[" * 100_000, "a.job: it nests too deeply"),
         ('{"name": "订单"}'.encode("gbk"), "not UTF-8"),
         (b"[]", 'no "name"'),
         (b'{"name": "../x"}', "cannot be that of a file"),

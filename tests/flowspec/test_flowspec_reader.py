@@ -231,3 +231,12 @@ def test_a_damaged_document_is_read_or_refused(damage):
         return
     if export:
         assert len(packaged(Estate((export.workspace,)), export.workspace)) + len(export.notes) >= len(documents)
+
+
+def test_the_project_that_most_nodes_name_is_the_source():
+    def of(name, project):
+        return node(name, metadata={"project": {"projectIdentifier": project}})
+
+    for few, most in ("ab", "ba"):
+        export = read(alone(of("x", few), of("y", most), of("z", most)))
+        assert export.workspace.environment.project == most

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import msgspec
-
 from lhmc.model.diagnostic import LhmcError
 from lhmc.model.estate import Environment, Workspace
 from lhmc.model.objects import Node, Object, Ref, Schedule, Workflow
@@ -14,6 +12,7 @@ from lhmc.platforms.dataarts.learning import learn
 from lhmc.platforms.dataarts.reader import Reading, nfc, read_job, read_resource
 from lhmc.platforms.dataarts.types import NODE_TYPES, plain_type
 from lhmc.platforms.fields import Document
+from lhmc.platforms.json_file import parse_json
 
 _KINDS = ("job", "script", "resource")
 
@@ -61,11 +60,9 @@ def _recognise(file: str, content: bytes) -> tuple[str, Document] | None:
     if kind not in _KINDS and not (kind == "json" and b'"processType"' in content):
         return None
     try:
-        document = msgspec.json.decode(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise LhmcError(f"{file} is not UTF-8", "export it again, or save it as UTF-8") from None
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise LhmcError(f"{file} is not JSON: {error}") from None
+        document = parse_json(content)
+    except ValueError as error:
+        raise LhmcError(f"{file}: {error}") from None
     if kind == "json" and not (isinstance(document, dict) and "processType" in document):
         return None
     if not isinstance(document, dict) or not isinstance(document.get("name"), str):

@@ -12,10 +12,11 @@ from lhmc.model.objects import Resource
 from lhmc.platforms.base import Export
 from lhmc.platforms.dataworks import PLATFORM
 from lhmc.platforms.dataworks.flowspec.reader import Reading, read_documents
-from lhmc.platforms.dataworks.flowspec.sources import parse_json, source_project_id, source_projects
+from lhmc.platforms.dataworks.flowspec.sources import source_project_id, source_projects
 from lhmc.platforms.dataworks.flowspec.versions import is_flowspec
 from lhmc.platforms.dataworks.lhm.layout import find_layout
 from lhmc.platforms.dataworks.package import SPEC_ENDING, file_stems
+from lhmc.platforms.json_file import parse_json
 
 _LOOKS_LIKE_FLOWSPEC = re.compile(rb'"kind"\s*:')
 _LISTED = 10

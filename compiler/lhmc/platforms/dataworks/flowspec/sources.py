@@ -1,36 +1,10 @@
-"""FlowSpec files as bytes: their JSON, and the project that they come from."""
+"""The project that FlowSpec files come from."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import msgspec
-
 from lhmc.platforms.dataworks.inferred import UNNAMED_ROOT
-
-
-def parse_json(data: bytes | str) -> Any:
-    """Raises ValueError with the place. The API hands a document over as a JSON string, which is unwrapped."""
-    try:
-        text = data if isinstance(data, str) else data.decode("utf-8-sig")
-        parsed = msgspec.json.decode(text)
-    except UnicodeError:
-        raise ValueError("it is not UTF-8; save it again in that encoding") from None
-    except RecursionError:
-        raise ValueError("it nests too deeply") from None
-    except msgspec.DecodeError as error:
-        raise ValueError(f"it is not JSON: {_placed(text) or error}") from None
-    return parse_json(parsed) if isinstance(parsed, str) and parsed.lstrip().startswith("{") else parsed
-
-
-def _placed(text: str) -> ValueError | None:
-    """The standard parser is slower, but gives line and column."""
-    try:
-        json.loads(text)
-    except ValueError as error:
-        return error
-    return None
 
 
 def source_projects(documents: Iterable[Any]) -> list[str]:
@@ -39,7 +13,7 @@ def source_projects(documents: Iterable[Any]) -> list[str]:
     suggested: Counter[str] = Counter()
     for spec in map(_spec, documents):
         tasks = [spec, *_at(spec, "workflows"), *_at(spec, "nodes")]
-        named.update(set(_texts(tasks, "metadata", "project", "projectIdentifier")))
+        named.update(_texts(tasks, "metadata", "project", "projectIdentifier"))
         for task in tasks if len(tasks) > 2 or _has_outputs(tasks) else [*tasks, *_at(spec, "workflows", "nodes")]:
             own = [name.partition(".") for name in _texts(task, "outputs", "nodeOutputs", "data")]
             suggested.update(project for project, _, name in own if name and [name] == list(_texts(task, "name")))

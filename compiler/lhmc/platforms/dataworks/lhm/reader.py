@@ -13,10 +13,11 @@ from lhmc.platforms.base import Export, index_types
 from lhmc.platforms.dataworks.flowspec.commands import DI
 from lhmc.platforms.dataworks.flowspec.entities import read_code
 from lhmc.platforms.dataworks.flowspec.reader import Reading, Types, read_documents
-from lhmc.platforms.dataworks.flowspec.sources import parse_json, source_project_id, source_projects
+from lhmc.platforms.dataworks.flowspec.sources import source_project_id, source_projects
 from lhmc.platforms.dataworks.lhm.layout import Layout
 from lhmc.platforms.dataworks.lhm.listing import Listing
 from lhmc.platforms.dataworks.lhm.report import Report, Row, read_report, with_row
+from lhmc.platforms.json_file import parse_json
 
 
 class LhmPackage(Struct, frozen=True):
