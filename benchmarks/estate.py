@@ -16,6 +16,7 @@ class Shape:
     stand_alone: bool = False
     expand: bool = False
     script_bytes: int = 0
+    hourly: bool = False
 
 
 SHAPES = {
@@ -27,6 +28,7 @@ SHAPES = {
     "environments": Shape(environments=("dev", "test", "prod")),
     "workspaces": Shape(workspaces=100),
     "large-scripts": Shape(script_bytes=100_000),
+    "hourly": Shape(hourly=True),
     "dataarts": Shape(platform="dataarts", workspaces=2),
 }
 
@@ -84,7 +86,8 @@ def _flow(flow: Flow, shape: Shape) -> dict[str, str]:
     folder = f"{'nodes' if shape.stand_alone else 'workflows'}/{'' if shape.stand_alone else flow.name + '/'}"
     node_type = "ODPS_SQL" if shape.platform == "dataworks" else "HiveSQL"
     value = "${yyyymmdd}" if shape.platform == "dataworks" else "\"#{Job.getYesterday('yyyyMMdd')}\""
-    text = f"description: Workflow {flow.name}\nschedule: 00 00 {flow.hour:02} * * ?\nparameters:\n  bizdate: {value}\n"
+    hours = "00-23/1" if shape.hourly else f"{flow.hour:02}"
+    text = f"description: Workflow {flow.name}\nschedule: 00 00 {hours} * * ?\nparameters:\n  bizdate: {value}\n"
     if flow.upstream:
         text += f"depends_on: [//{flow.upstream.workspace}/{flow.upstream.name}]\n"
     files = {f"{folder}{node}.sql": sql(node, upstreams, shape.script_bytes) for node, upstreams in flow.nodes.items()}

@@ -43,6 +43,11 @@ FACTS = {
         "ImportWorkflowDefinition takes event workflows too. They are listed under CycleWorkflow or ManualWorkflow.",
         "Update actions take a changed field whole, and an empty value clears a field, a list or a node's edges.",
         "CreateNode in a loop does not add the loop's start and end by itself, and GetNode of a loop returns its body.",
+        "An import resets each field that it is not sent, and a node with no `priority` reads back with 1.",
+        "If the server gives a new workflow another id than the one proposed, a second import under that id mends its "
+        "outputs and edges.",
+        "A workflow or node with no scheduler id has never been published, and can be deleted without going offline.",
+        "A manual workflow's folder and description are those of its entry in the listing.",
         "Move actions take `/` for the top folder. Renaming and moving keep the id.",
         "A pipeline stage whose code or name says review or approval waits for a person. The first stage that deploys "
         "in standard mode is `DEV`, and abolishing the run afterwards leaves the dev side as it is.",
