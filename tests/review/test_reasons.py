@@ -1,8 +1,9 @@
 """An entry says each thing once, and nothing that is untrue of a workflow's own nodes."""
 
 import json
+from datetime import UTC
 
-from reviewing import BASE, CHAIN, DAILY, edited, reviewed
+from reviewing import AT, BASE, CHAIN, DAILY, edited, reviewed
 
 from lhmc.report.changes import render
 from lhmc.review import handoff
@@ -75,3 +76,17 @@ def test_hand_offs_past_the_limit_are_said_to_be_unfollowed(monkeypatch):
     monkeypatch.setattr(handoff, "MOST_FOLLOWED", 1)
     found = reasons({"workspaces/k/workflows/r0.yaml": receiver("other")}, topic(2, 1))
     assert "more Kafka hand-offs than lhmc follows" in found[-1]
+
+
+def test_a_report_without_times_assumes_none():
+    path = "workspaces/k/workflows/r0.yaml"
+    text = render(reviewed({path: receiver("go") + "\nscheduling_type: PAUSE"}, topic(1, 1)))
+    assert "Times assume" not in text
+    assert "next runs" not in text
+
+
+def test_the_assumed_time_of_a_manual_workflow_is_in_its_zone():
+    manual = edited("00 00 02 * * ?", "manual")
+    edits = {DAILY: manual + "parameters: {d: $bizdate}"}
+    text = render(reviewed(edits, BASE | {DAILY: manual}, AT.astimezone(UTC)))
+    assert "published on 2027-01-04 at 10:00 (Asia/Shanghai)" in text

@@ -166,7 +166,7 @@ def _both_times(forecast: Forecast) -> tuple[list[str], list[str]]:
 def _times(runs: Runs | None, zoned: bool) -> list[str]:
     if runs is None:
         return []
-    if runs.held == "PAUSE":
+    if runs.held == "PAUSE" and (runs.times or runs.unknown):
         return ["none: paused"]
     if runs.unknown:
         return ["unknown"]

@@ -52,9 +52,11 @@ def footer(review: Review) -> list[str]:
     runs = [run for each in forecasts for side in (each.before, each.after) if side for run in side.times]
     doubts = [*(each.effect.unknown for each in forecasts), *(run.unknown for run in runs)]
     doubts += [doubt for each in forecasts for value in each.values for doubt in value.unknown]
-    at = review.at.astimezone(runs[0].time.tzinfo) if runs and review.at.tzinfo else review.at
+    # Nothing that is said of an event or manual task counts from that moment, unless it is a parameter's value.
+    timed = [side for each in forecasts for side in (each.after, each.before) if side and (side.times or each.values)]
+    at = review.at.astimezone(timed[0].zone) if timed and review.at.tzinfo else review.at
     zone = f" ({at.tzinfo})" if at.tzinfo else ""
-    assumed = [f"Times assume that this is published on {at:%Y-%m-%d at %H:%M}{zone}."] if forecasts else []
+    assumed = [f"Times assume that this is published on {at:%Y-%m-%d at %H:%M}{zone}."] if timed else []
     unsure = [f"Not certain: {each}." for each in dict.fromkeys(doubts) if each][:_DOUBTS_SHOWN]
     old = len(review.problems.old)
     known = [f"Not listed: {counted(old, 'problem')} that the base has too; see `lhmc validate`."] if old else []

@@ -1,6 +1,6 @@
 """When a changed task runs before and after, with which values, and from when."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from lhmc.model.objects import Task
 from lhmc.review.change import Change
 from lhmc.review.masking import masked_value, without
 from lhmc.simulation.effect import Effect, takes_effect
-from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words, unreadable_cron
+from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_words, unreadable_cron, zone_of
 from lhmc.simulation.values import parameter_values, written_parameters
 
 RUNS_SHOWN = 3
@@ -26,6 +26,7 @@ class Runs(Struct, frozen=True):
     """PAUSE or SKIP, of the task or of its workflow."""
     unknown: bool
     """Its cron is unreadable, so having no times does not mean that it never runs."""
+    zone: tzinfo
 
 
 class ValueChange(Struct, frozen=True):
@@ -130,4 +131,6 @@ def _held(top: Task, task: Task) -> str | None:
 def _runs(workspace: Workspace, task: Task, after: datetime) -> Runs:
     times = tuple(next_runs(workspace, task, after, RUNS_SHOWN))
     held = _held(workspace.scheduled_by(task), task)
-    return Runs(schedule_words(workspace, task), times, held, bool(unreadable_cron(workspace, task)))
+    return Runs(
+        schedule_words(workspace, task), times, held, bool(unreadable_cron(workspace, task)), zone_of(workspace, task)
+    )
