@@ -3,6 +3,7 @@
 import json
 from datetime import UTC
 
+import pytest
 from reviewing import AT, BASE, CHAIN, DAILY, edited, reviewed
 
 from lhmc.report.changes import render
@@ -90,3 +91,25 @@ def test_the_assumed_time_of_a_manual_workflow_is_in_its_zone():
     edits = {DAILY: manual + "parameters: {d: $bizdate}"}
     text = render(reviewed(edits, BASE | {DAILY: manual}, AT.astimezone(UTC)))
     assert "published on 2027-01-04 at 10:00 (Asia/Shanghai)" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        (sender("go") + "\nscheduling_type: SKIP", "sends nothing while its job is set to SKIP"),
+        (sender("go") + "\nscheduling_type: PAUSE", "sends nothing while its job is set to PAUSE"),
+        (sender("go").replace("0 0 2 * * ?", "once"), "sends only when it is started by hand"),
+        (None, "is deleted"),
+    ],
+)
+def test_a_sender_that_falls_silent_stops_its_receivers(text, why):
+    shown = render(reviewed({"workspaces/k/workflows/s0.yaml": text}, topic(1, 1)))
+    assert f"k/r0/load and k/r0/start stop running: k/s0/send {why}" in shown
+    assert "without new data" not in shown
+
+
+def test_a_sender_under_a_new_name_stops_nothing_and_keeps_no_id():
+    edits = {"workspaces/k/workflows/s0.yaml": None, "workspaces/k/workflows/new.yaml": sender("go")}
+    shown = render(reviewed(edits, topic(1, 1)), "json")
+    assert "stop running" not in shown
+    assert "it looks like the new k/new: the platform knows it by its name" in shown

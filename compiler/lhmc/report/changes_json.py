@@ -4,7 +4,7 @@ from typing import Any
 
 from lhmc.report import diagnostics
 from lhmc.report.escape import json_text
-from lhmc.review.assess import Review, sentences
+from lhmc.review.assess import Review
 from lhmc.review.finding import Finding
 from lhmc.review.forecast import Forecast, Runs
 
@@ -54,7 +54,7 @@ def _change(finding: Finding, review: Review) -> dict[str, Any]:
         "kind": change.kind,
         "action": change.action,
         "risk": finding.reasons[0].risk,
-        "reasons": sentences(finding.reasons, [change.address], downstream, not truncated),
+        "reasons": review.sentences(finding, [change.address], downstream, not truncated),
         "properties": change.properties,
         "downstream": downstream,
     } | {key: value for key, value in more.items() if value}

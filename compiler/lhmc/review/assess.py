@@ -19,7 +19,7 @@ from lhmc.review.finding import Finding, findings
 from lhmc.review.forecast import Forecast, Forecaster
 from lhmc.review.grouping import Group, groups
 from lhmc.review.impact import Downstream, Impact
-from lhmc.review.risk import Reason, Risk
+from lhmc.review.risk import Risk
 from lhmc.review.words import listed, near, top_of
 
 TITLE = "Scheduling changes"
@@ -101,14 +101,36 @@ class Review:
         """Of all the changes that can affect a run."""
         return self.downstream.impact([each.change for each in self.findings if each.reasons[0].risk != "none"])
 
+    def sentences(
+        self, finding: Finding, changed: Collection[str], downstream: Sequence[str], complete: bool
+    ) -> list[str]:
+        """The reasons, naming the nodes downstream where they bear the consequence."""
+        names, reasons = "", finding.reasons
+        if any(each.consequence for each in reasons):
+            # What a changed workflow or loop holds shares its fate, and does not merely wait for it.
+            others = [
+                each for each in downstream if top_of(each) not in changed and each.rpartition("/")[0] not in changed
+            ]
+            # A job that gets no message does not start, and the reason about the hand-off says so.
+            if any(each.cause == "hand-off" for each in reasons):
+                others = [each for each in others if top_of(each) not in self._receivers]
+            origin = next(iter(changed)) if len(changed) == 1 else ""
+            names = listed([near(origin, each) for each in others], complete=complete) if others else ""
+        texts = (each.text + (each.consequence.format(names) if names else "") for each in reasons)
+        return list(dict.fromkeys(texts))
+
+    @cached_property
+    def _receivers(self) -> set[str]:
+        return {receiver.address for _, receiver in self.after.events}
+
     def _entry(self, group: Group, place: int) -> Entry:
         lead = group.lead
         risk = lead.reasons[0].risk
         if risk == "none":
-            return Entry(group, risk, sentences(lead.reasons, (), (), complete=True), Impact(), None, [])
+            return Entry(group, risk, self.sentences(lead, (), (), complete=True), Impact(), None, [])
         impact = self.downstream.impact(group.changes, None if place < ENTRIES_COUNTED else NEAREST)
         forecast = self.forecast(lead.change)
-        reasons = sentences(lead.reasons, group.places, list(impact.owners), impact.complete)
+        reasons = self.sentences(lead, group.places, list(impact.owners), impact.complete)
         held_up = self._delays(lead, forecast) if forecast and place < ENTRIES_SIMULATED else []
         return Entry(group, risk, reasons, impact, forecast, held_up)
 
@@ -136,17 +158,3 @@ def review(
 ) -> Review:
     """The objects of each change must be in the two estates. Without `at`, times count from now."""
     return Review(changes, before, after, at or datetime.now().astimezone(), title, notices, footer, extra or {})
-
-
-def sentences(
-    reasons: Sequence[Reason], changed: Collection[str], downstream: Sequence[str], complete: bool
-) -> list[str]:
-    """The reasons, naming the nodes downstream where they bear the consequence."""
-    names = ""
-    if any(each.consequence for each in reasons):
-        # What a changed workflow or loop holds shares its fate, and does not merely wait for it.
-        others = [each for each in downstream if top_of(each) not in changed and each.rpartition("/")[0] not in changed]
-        origin = next(iter(changed)) if len(changed) == 1 else ""
-        names = listed([near(origin, each) for each in others], complete=complete) if others else ""
-    texts = (each.text + (each.consequence.format(names) if names else "") for each in reasons)
-    return list(dict.fromkeys(texts))

@@ -28,7 +28,7 @@ class Finding(Struct, frozen=True, gc=False):
 
 def findings(changes: Sequence[Change], before: Estate, after: Estate, at: datetime) -> list[Finding]:
     """Gravest first."""
-    hints, across = lookalikes(changes), handoffs(before, after, changes, at)
+    hints, across = lookalikes(changes, after), handoffs(before, after, changes, at)
     created = {each.ref for each in changes if each.action == "create"}
     # A changed default repeats one property thousands of times.
     safe: dict[str, PropertyChange] = {}

@@ -18,7 +18,7 @@ from lhmc.simulation.instance import Instance
 from lhmc.simulation.timetable import next_runs
 
 # What a message, or a condition on one, is made of.
-_CAUSES = {"kafka", "depends_on", "parameters", "schedule", "name", "conditions"}
+_CAUSES = {"kafka", "depends_on", "parameters", "schedule", "name", "conditions", "scheduling_type"}
 # Hundreds of senders to hundreds of receivers would take minutes, and fill a comment with one fact.
 MOST_FOLLOWED = 100_000
 _MOST_TOLD = 5
@@ -61,6 +61,9 @@ def handoffs(before: Estate, after: Estate, changes: Sequence[Change], at: datet
         if near.changes and (reasons := follower.outcomes(near.sender, None if near.all else near.receivers)):
             # Changes to the message and to its conditions are the likeliest causes.
             direct = [each for each in near.changes.values() if each.before is near.sender or _is_conditioned(each)]
+            # A report tells a deleted job's nodes under the job.
+            if (job := near.changes.get(_top(near.sender))) and job.action == "delete":
+                direct.append(job)
             for change in direct or near.changes.values():
                 found.setdefault(change.ref, {}).update(dict.fromkeys(reasons))
     return {ref: _few(list(reasons)) for ref, reasons in found.items()}
@@ -85,21 +88,30 @@ class _Follower:
         self._before, self._after = (before, Messages(before)), (after, Messages(after))
         self._pairs, self._at = pair(before, after), at
         self._followed = 0
+        # What takes a deleted sender's place, as after a file is renamed by hand.
+        kept = {each.ref for each in self._pairs.values()}
+        self._new_senders = {_topic(sender): sender for sender, _ in after.events if sender.ref not in kept}
 
     def outcomes(self, sender: Node, only: set[Ref] | None) -> list[Reason]:
         if self._followed > MOST_FOLLOWED:
             return [_NOT_FOLLOWED]
         pairs = self._pairs
-        now_sender = pairs.get(sender.ref)
+        now_sender = pairs.get(sender.ref) or self._new_senders.get(_topic(sender))
+        silence = _silence(self._after[0], now_sender) if isinstance(now_sender, Node) else "is deleted"
+        silence = "" if now_sender and silence == _silence(self._before[0], sender) else silence
         now_only = only and {pairs[ref].ref for ref in only if ref in pairs}
         try:
             was = self._receive(*self._before, sender, only)
-            now = self._receive(*self._after, now_sender, now_only) if isinstance(now_sender, Node) else {}
+            now = (
+                self._receive(*self._after, now_sender, now_only)
+                if isinstance(now_sender, Node) and not silence
+                else {}
+            )
         except LhmcError:
             return []
         outcomes: dict[tuple[str, str], list[str]] = {}
         for ref, old in was.items():
-            if (node := pairs.get(ref)) and (outcome := _outcome(old, now.get(node.ref), sender)):
+            if (node := pairs.get(ref)) and (outcome := _outcome(old, now.get(node.ref), sender, silence)):
                 outcomes.setdefault(outcome, []).append(node.address)
         return [
             Reason("hand-off", f"{listed(names)} {verb.replace('s running', ' running') if names[1:] else verb}: {why}")
@@ -114,10 +126,22 @@ class _Follower:
         return {each.task.ref: each for each in sorted(instances, key=lambda each: each.state == "runs")}
 
 
-def _outcome(old: Instance, new: Instance | None, sender: Node) -> tuple[str, str] | None:
+def _topic(sender: Node) -> tuple[str, str | None]:
+    return sender.environment, sender.kafka.topic if sender.kafka else None
+
+
+def _silence(estate: Estate, sender: Node) -> str:
+    """Why the scheduler never has it send, if that is so."""
+    job = estate.workspace_of(sender).scheduled_by(sender)
+    if job.scheduling_type in ("PAUSE", "SKIP"):
+        return f"sends nothing while its job is set to {job.scheduling_type}"
+    return "sends only when it is started by hand" if job.schedule and job.schedule.kind == "manual" else ""
+
+
+def _outcome(old: Instance, new: Instance | None, sender: Node, silence: str) -> tuple[str, str] | None:
     if new is None:
         gone = f"the message from {sender.address} no longer reaches its job"
-        return ("stops running", gone) if old.state == "runs" else None
+        return ("stops running", f"{sender.address} {silence}" if silence else gone) if old.state == "runs" else None
     message = f'the message "{masked_value("message", new.message)}"' if new.message is not None else "the message"
     message += f" from {sender.address}"
     if old.state == "runs" and new.state == "skipped":

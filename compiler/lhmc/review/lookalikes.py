@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
+from lhmc.model.estate import Estate
 from lhmc.model.objects import Object, Ref
+from lhmc.platforms import platform
 from lhmc.review.change import Change
 
 SIMILAR_PERCENT = 80
@@ -11,7 +13,7 @@ _MOST_PAIRS = 2_500
 _LONGEST_COMPARED = 2_000
 
 
-def lookalikes(changes: Sequence[Change]) -> dict[Ref, str]:
+def lookalikes(changes: Sequence[Change], after: Estate) -> dict[Ref, str]:
     """A hint for both changes of each pair. What is inside a deleted or created workflow goes with it."""
     sides = [{each.ref: each for each in changes if each.action == action} for action in ("delete", "create")]
     if not all(sides):
@@ -33,7 +35,7 @@ def lookalikes(changes: Sequence[Change]) -> dict[Ref, str]:
     pairs = [found for mark in marks for found in _equal(deleted, created, mark)]
     if 0 < len(deleted) * len(created) <= _MOST_PAIRS:
         pairs += _similar(deleted, created, contents)
-    return {ref: hint for old, new in pairs for ref, hint in _hints(old, new)}
+    return {ref: hint for old, new in pairs for ref, hint in _hints(old, new, after)}
 
 
 def _code(member: Object) -> str | bytes | None:
@@ -87,10 +89,12 @@ def _similar(
             yield old, new
 
 
-def _hints(old: Object, new: Object) -> Iterator[tuple[Ref, str]]:
-    if (old.workspace, old.parent) == (new.workspace, new.parent):
+def _hints(old: Object, new: Object, after: Estate) -> Iterator[tuple[Ref, str]]:
+    if (old.workspace, old.parent) != (new.workspace, new.parent):
+        remedy = "an object that moves to another workflow or workspace is created anew there"
+    elif new.parent or platform(after.workspace_of(new).platform).renames:
         remedy = "if this is a rename, make it with `lhmc mv`, which keeps the id"
     else:
-        remedy = "an object that moves to another workflow or workspace is created anew there"
+        remedy = "the platform knows it by its name, so under a new name it is created anew"
     yield old.ref, f"it looks like the new {new.address}: {remedy}"
     yield new.ref, f"it looks like the deleted {old.address}: {remedy}"

@@ -174,6 +174,10 @@ def _di(change: Change, each: PropertyChange) -> Iterator[Reason]:
         yield from _plain(change, each)
 
 
+def _kafka(change: Change, each: PropertyChange) -> Iterator[Reason]:
+    yield Reason("runs", "it sends another Kafka message, or sends it elsewhere", vague=True)
+
+
 def _fixed(cause: str, text: str) -> Callable[[Change, PropertyChange], Iterator[Reason]]:
     found = (Reason(cause, text),) if cause else ()
     return lambda change, each: iter(found)
@@ -191,6 +195,7 @@ _OWN_WORDS: dict[str, Callable[[Change, PropertyChange], Iterator[Reason]]] = {
     "parameters": _fixed("parameter", "its parameters change, and with them the data that it works on"),
     "code": _fixed("script", "its script changes"),
     "di": _di,
+    "kafka": _kafka,
     "name": _name,
     "workspace": _fixed("rename", "its workspace is renamed"),
     "folder": _fixed("folder", "it moves to another folder"),
