@@ -225,3 +225,17 @@ def test_a_workflow_exported_without_its_nodes_keeps_them(lhmc, orders):
     del top(orders)["nodes"], top(orders)["dependencies"]
     assert "the export has no nodes for sales/orders" in update(lhmc, orders).stderr
     assert changed_lines(lhmc) == []
+
+
+def test_a_resource_groups_id_reaches_no_other_environment(lhmc):
+    settings = ESTATE[f"{HOME}/workspace.yaml"].replace("retries: 2", 'retries: 2, resource_group: "{{ vars.db }}"')
+    lhmc.commit(ESTATE | {f"{HOME}/workspace.yaml": settings})
+    orders, before = built(lhmc, "prod")["orders"], built(lhmc, "dev")
+    for each in top(orders)["nodes"]:
+        each["runtimeResource"]["resourceGroupId"] = "751"
+    update(lhmc, orders)
+    assert changed_lines(lhmc) == []
+    inner(orders, "load")["runtimeResource"] = {"resourceGroup": "big", "resourceGroupId": "752"}
+    update(lhmc, orders)
+    assert inner(built(lhmc, "prod")["orders"], "load")["runtimeResource"] == inner(orders, "load")["runtimeResource"]
+    assert built(lhmc, "dev") == before

@@ -25,7 +25,7 @@ def adopt(draft: Draft, incoming: Incoming) -> None:
         draft.notes.append(f'the export is from the project "{incoming.project}": {rule}')
     follow_renames(draft, incoming)
     wanted = arrived(export.workspace, draft.workspace(home), draft.now.estate, incoming.live_ids or {})
-    wanted = members.without_disabled(draft, wanted)
+    wanted = members.without_group_ids(draft, members.without_disabled(draft, wanted))
     is_first = not home.objects and "defaults" not in draft.settings(home).document.data
     add_settings(draft, wanted, {"defaults": shared_defaults(wanted) if is_first else {}, **export.settings})
     members.remove_absent(draft, incoming, wanted)

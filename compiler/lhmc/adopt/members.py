@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from lhmc.adopt.blocks import Blocks
 from lhmc.adopt.draft import Draft
 from lhmc.adopt.incoming import Incoming
@@ -30,6 +32,16 @@ def without_disabled(draft: Draft, wanted: Workspace) -> Workspace:
     )
     kept = {address: each for address, each in wanted.objects.items() if not at_or_under(address, disabled)}
     return dataclasses.replace(wanted, objects=kept)
+
+
+def without_group_ids(draft: Draft, wanted: Workspace) -> Workspace:
+    """The server fills in a resource group's internal id. Written for all environments, it would be wrong."""
+    if sum(each.name == wanted.name for each in draft.now.estate.workspaces) == 1:
+        return wanted
+    ours = [node for node in draft.workspace(wanted).nodes if node.resource_group]
+    bare = {node.resource_group for node in ours} - {node.resource_group for node in ours if node.resource_group_id}
+    nodes = (structs.replace(node, resource_group_id=None) for node in wanted.nodes if node.resource_group in bare)
+    return dataclasses.replace(wanted, objects={**wanted.objects, **{node.address: node for node in nodes}})
 
 
 def remove_absent(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:

@@ -79,7 +79,11 @@ class Writer:
             return None
         if assignment.reach == "environment" or (layer is not None and layer.in_environment):
             return name
-        return name if self.varies(self.everywhere(address), key) else None
+        if self.varies(self.everywhere(address), key):
+            return name
+        # An internal id is its group's, so it is right only where that group is.
+        is_id = key == ("resource_group_id",)
+        return self._environment(Assignment(assignment.ref, ("resource_group",), None)) if is_id else None
 
     def everywhere(self, address: str) -> list[Ref]:
         refs = ((name, address) for name in self._environments[address.partition("/")[0]])
