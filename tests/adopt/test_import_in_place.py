@@ -1,5 +1,7 @@
+import json
+
 import pytest
-from exports import HOME, built, changed_lines, depends, files, import_documents, inner, node, top, upstreams
+from exports import HOME, built, changed_lines, depends, files, import_documents, inner, node, top, upstreams, workflow
 
 from flowspec import stand_in
 
@@ -239,3 +241,22 @@ def test_a_resource_groups_id_reaches_no_other_environment(lhmc):
     update(lhmc, orders)
     assert inner(built(lhmc, "prod")["orders"], "load")["runtimeResource"] == inner(orders, "load")["runtimeResource"]
     assert built(lhmc, "dev") == before
+
+
+def test_a_removed_nodes_script_does_not_follow_its_workflow_to_a_new_folder(lhmc, orders):
+    top(orders)["dependencies"].remove(edge(orders, "notify"))
+    top(orders)["nodes"].remove(inner(orders, "notify"))
+    top(orders)["script"]["path"] = "etl/orders"
+    update(lhmc, orders)
+    assert [path for path in files(lhmc) if "notify" in path] == []
+
+
+def test_a_node_whose_own_file_cannot_be_read_is_not_deleted(lhmc):
+    whole = workflow("w", "1", [node("a", "2"), node("b", "3")])
+    import_documents(lhmc, [whole], status=0)
+    lhmc.commit()
+    nodes = [each | {"metadata": {"container": {"uuid": "1"}}} for each in top(whole).pop("nodes")]
+    a, b = (json.dumps({"version": "2.0.0", "kind": "Node", "spec": {"nodes": [each]}}) for each in nodes)
+    lhmc.write({"out/w.json": json.dumps(whole | {"version": "2.0.0"}), "out/a.json": a, "out/b.json": b[:-9]})
+    assert "b.json was left out" in lhmc("import", "out", "--workspace", "sales", status=0).stderr
+    assert changed_lines(lhmc) == []

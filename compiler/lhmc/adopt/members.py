@@ -96,14 +96,19 @@ def blocks_for(draft: Draft, incoming: Incoming, wanted: Workspace) -> Blocks:
 def remove_unused_scripts(draft: Draft, name: str) -> None:
     """Those of the workspace that were in use, and that the import has left without a node."""
     before, now = draft.before.loaded.work, draft.now.loaded.work
-    unused = {path for unit in before.units.values() for path in unit.reads} - now.inputs - draft.files.keys()
+    read = {path for unit in before.units.values() for path in unit.reads}
+    unused = (read - draft.files.keys() | {new for new, old in draft.moved.items() if old in read}) - now.inputs
     if not unused or draft.now.loaded.unreadable:
         return
     # A node that is not enabled reads no script, yet will need it again.
     documents = (now.parsed[file].document for (file, _), unit in now.units.items() if unit.disabled)
     dormant = "\n".join(document.text for document in documents if document)
     own = (path for path in sorted(unused) if path.startswith(f"workspaces/{name}/"))
-    draft.put({path: None for path in own if path.rpartition("/")[2] not in dormant})
+    gone = [path for path in own if path.rpartition("/")[2] not in dormant]
+    draft.put(dict.fromkeys(gone))
+    for path in gone:
+        if draft.moved.pop(path, None):  # it never gets to its new place
+            del draft.files[path]
 
 
 def _absent(home: Workspace, incoming: Incoming, wanted: Workspace) -> Iterator[Object]:
@@ -116,6 +121,7 @@ def _absent(home: Workspace, incoming: Incoming, wanted: Workspace) -> Iterator[
         # A row can be deleted from a report, and FlowSpec 2.0 has a workflow's nodes in files of their own.
         listing = wanted.objects if incoming.live_ids is not None else wanted.members
         told = member.parent in listing and member.parent not in incoming.export.seen
+        told = told and "dependencies" not in wanted.objects[home.top(member).address].partial
         if (theirs is not None or told or address in pruned) and not at_or_under(address, gone):
             gone.add(address)
             yield member
