@@ -185,6 +185,8 @@ def test_an_unreadable_file_stops_the_edit_and_an_invalid_value_can_be_mended(es
 def test_a_list_of_parameters_is_not_replaced_by_a_named_one(estate):
     estate.write({FLOW: "schedule: manual\nnodes:\n  a: {type: Shell, code: echo $1, parameters: [x]}\n"})
     assert "is a list" in estate("set", "-s", "s/w/a", "parameters.dt=1", status=1).stderr
+    assert "s/w/a: passed over" in estate("set", "-s", "s/**", "parameters.dt=1", status=0).stderr
+    assert 'parameters:\n  dt: "1"\nnodes:\n  a: {type: Shell, code: echo $1, parameters: [x]}' in estate.read(FLOW)
 
 
 def test_a_node_inside_an_expanded_loop_cannot_change_alone(estate):

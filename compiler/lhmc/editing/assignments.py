@@ -190,7 +190,7 @@ def _fitted(assignment: Assignment, own: dict[str, Any], weaker: list[Layer]) ->
     elif len(key) > 1 and around is not None and not isinstance(around, dict):
         shape = "a list" if isinstance(around, list) else "one template"
         message = f'`{key[0]}` of "{assignment.ref[1]}" is {shape}, which has no part "{key[1]}"'
-        raise LhmcError(message, f"set the whole of `{key[0]}`, or leave this one out of the selection")
+        raise LhmcError(message, f"set the whole of `{key[0]}`")
     return key, value
 
 

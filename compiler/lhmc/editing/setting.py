@@ -81,8 +81,16 @@ class _Planner:
             raise _no_taker(selected[-1], key)
         if self._one_environment and key[0] in ("id", "folder"):
             raise UsageError(f"`{key[0]}` is the same in every environment", "leave out --env")
+        lists = [address for address, refs in by_address.items() if len(key) > 1 and self._is_list(refs, key[:1])]
+        # One shell must not stop an edit of a whole workspace, and no selection can leave it out.
+        for address in lists if len(lists) < len(by_address) else ():
+            self._note(f"passed over, since `{key[0]}` is a list, which has no named parts", address)
+            del by_address[address]
         for refs in by_address.values():
             yield from self._for_object(refs, key, value)
+
+    def _is_list(self, refs: list[Ref], key: Key) -> bool:
+        return any(isinstance(written(self._origins[ref].layers, key), list) for ref in refs)
 
     def _for_object(self, refs: list[Ref], key: Key, value: Any) -> Iterator[Assignment]:
         address, dotted = refs[0][1], ".".join(key)
@@ -135,7 +143,9 @@ class _Planner:
             hint = "change one environment with --env, or give them all this value with --replace-templates"
             raise LhmcError(message, hint)
         if key != ("code",) and holds_template(written(self._origins[refs[0]].layers, key)):
-            self._note(f"`{'.'.join(key)}` was a template with one value everywhere, and is plain text now", refs[0][1])
+            self._note(
+                f"`{'.'.join(key)}` was a template, the same in every environment, and is plain text now", refs[0][1]
+            )
 
     def _note(self, text: str, address: str) -> None:
         self._notes.setdefault(text, []).append(address)
