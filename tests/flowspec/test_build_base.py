@@ -131,3 +131,13 @@ def test_only_the_exports_own_workspace_is_written(lhmc):
 
 def test_a_zip_that_is_not_lhms_is_refused(lhmc):
     assert "not a package of LHM's" in build(lhmc, {"a.json": b"{}"}, status=1)[0].stderr
+
+
+@pytest.mark.parametrize(("old", "new"), [("a b", "a c"), ("-=a b", "-=a c"), ("1=a,2=b", "1=a,2=c")])
+def test_a_shells_list_is_read_and_written_in_its_cells_form(lhmc, old, new):
+    base = members(xlsx(edited(ENGLISH, "Nodes", 1, C="DIDE_SHELL", G="", H=old)))
+    lhmc.write({"base.zip": zipped(base)})
+    lhmc("import", "base.zip", "--workspace", "sales", status=0)
+    assert "parameters: [a, b]" in lhmc.read(FILE)
+    lhmc("set", "-s", "sales/daily/load", "parameters=[a, c]", status=0)
+    assert f"parameters: {old} -> {new}" in lhmc("build", "--base", "base.zip", status=0).stdout

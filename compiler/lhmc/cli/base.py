@@ -114,7 +114,8 @@ def _patch(
     if refused:
         more = [f"and {len(refused) - _LISTED} more"] if len(refused) > _LISTED else []
         listed = "".join(f"\n  {one_line(line)}" for line in (*refused[:_LISTED], *more))
-        hint = "undo these, leave them out with -s, or use a plain `lhmc build`"
+        plain = not any("dependencies" in each.partial for each in tops)
+        hint = "undo these, or leave them out with -s" + plain * "; a plain `lhmc build` has no such limits"
         raise LhmcError(f"the export cannot express these changes in {workspace.environment.name}:{listed}", hint)
     return patch
 

@@ -59,7 +59,8 @@ FACTS = {
     "LHM's own package": (
         f"The report is a spreadsheet named `{REPORT_NAME}`, in any folder.",
         "Its node sheet gives each node's id, name and type, and its workflow by id, name or path.",
-        "A comma within a parameter's value needs no escape. A shell's list is the one parameter `-`.",
+        "A comma within a parameter's value needs no escape.",
+        "A shell's list is `a b`, `-=a b` or `1=a,2=b`, as elsewhere in DataWorks. A new list keeps that form.",
         "The Chinese headers of the node sheet's editable columns.",
         "A script belongs to the node whose id follows the last `#` of its name.",
     ),

@@ -69,6 +69,11 @@ def parameters_text(parameters: Mapping[str, str | None], *, as_json: bool = Fal
     return pairs if not values or (faithful and not as_json) else json.dumps(values, ensure_ascii=False)
 
 
+def named_parameters(text: str) -> dict[str, str]:
+    """From either form. Raises ValueError."""
+    return _object(text) if text.startswith("{") else _pairs(text)
+
+
 def _is_di(member: Object) -> bool:
     return isinstance(member, Node) and member.type == "DI"
 
@@ -89,7 +94,7 @@ def _word(name: str, text: str, words: tuple[str, ...]) -> str:
 
 
 def _parameters(member: Object, text: str) -> Any:
-    values = _object(text) if text.startswith("{") else _pairs(text)
+    values = named_parameters(text)
     if list(values) == [POSITIONAL]:
         return values[POSITIONAL].split() or None
     if any(name.startswith("$") for name in values):

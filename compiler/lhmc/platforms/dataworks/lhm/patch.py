@@ -9,7 +9,7 @@ from lhmc.model.objects import Node, Object, Task
 from lhmc.platforms.dataworks.flowspec.di import effective
 from lhmc.platforms.dataworks.flowspec.entities import clean_code
 from lhmc.platforms.dataworks.lhm.reader import LhmPackage
-from lhmc.platforms.dataworks.lhm.report import Row
+from lhmc.platforms.dataworks.lhm.report import Row, shell_list
 from lhmc.platforms.sheets.cells import rewrite_cells
 from lhmc.platforms.sheets.syntax import POSITIONAL, cell_text, parameters_text
 from lhmc.platforms.sheets.tables import EDITABLE
@@ -117,9 +117,16 @@ class Patch:
     def _parameters(self, row: Row, after: Task) -> str:
         old, parameters = row.text("parameters"), after.parameters
         if after.positional:
-            if not old.startswith((f"{POSITIONAL}=", f'{{"{POSITIONAL}"')):
+            values = [value or "" for value in parameters.values()]
+            form, _ = shell_list(old) or (None, None)
+            if form == "bare":
+                return " ".join(values)
+            if form == "one":
+                parameters = {POSITIONAL: " ".join(values)}
+            elif form == "numbered" and len(values) < 10:
+                parameters = {str(place): value for place, value in enumerate(values, 1)}
+            else:
                 raise InexpressibleError("how the report writes a shell's list of values is not documented")
-            parameters = {POSITIONAL: " ".join(value or "" for value in parameters.values())}
         as_json = old.startswith("{") if old else self._uses_json
         text = parameters_text(parameters, as_json=as_json)
         if text.startswith("{") and not as_json:

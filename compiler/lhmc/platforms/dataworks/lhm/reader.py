@@ -60,7 +60,8 @@ def read_package(
             scripts[address] = names
             member = _with_script(member, names, files, workspace)
         if row and isinstance(member, Task):
-            member = _settled(with_row(member, row), workspace)
+            shell = isinstance(member, Node) and workspace.node_type(member.type).variables == "shell"
+            member = _settled(with_row(member, row, shell=shell), workspace)
             if address not in embedded.workspace.objects:
                 seen[address] = _seen(member, row)
         objects[address] = member

@@ -1,7 +1,7 @@
 """The overview report: which of its sheets list workflows and nodes, and what a row says of an object."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct, structs
 
@@ -11,10 +11,12 @@ from lhmc.model.properties import PROPERTIES
 from lhmc.platforms.dataworks.flowspec.commands import DI
 from lhmc.platforms.dataworks.flowspec.schedule import canonical_cron
 from lhmc.platforms.sheets.cells import read_sheets
-from lhmc.platforms.sheets.syntax import cell_text, cell_values, choices
+from lhmc.platforms.sheets.syntax import POSITIONAL, cell_text, cell_values, choices, named_parameters
 from lhmc.platforms.sheets.tables import EDITABLE, HEADERS, Table, find_tables
 
 T = TypeVar("T", bound=Task)
+ListForm = Literal["bare", "one", "numbered"]
+"""`a b`, `-=a b` and `1=a,2=b`."""
 
 MAP_A_HEADER = "if the report calls it something else, say so with --header 'ITS HEADER={}'"
 _OF_NODES = ("scheduling_type", "rerun_type")
@@ -110,14 +112,27 @@ def _unmatched(table: Table, expected: tuple[str, ...]) -> list[str]:
     return [f"{note}; {MAP_A_HEADER.format(missing[0])}"]
 
 
-def with_row(task: T, row: Row) -> T:
+def shell_list(text: str) -> tuple[ListForm, list[str]] | None:
+    """The form and the values of a shell's list, in any way that DataWorks has of writing one."""
+    if text and "=" not in text and not text.startswith("{"):
+        return "bare", text.split()
+    named = named_parameters(text)
+    if list(named) == [POSITIONAL]:
+        return "one", named[POSITIONAL].split()
+    numbers = [str(place) for place in range(1, len(named) + 1)]
+    # The platform sorts names as text, so with ten or more the numbers are not the positions.
+    return ("numbered", [named[each] for each in numbers]) if named and sorted(named) == numbers else None
+
+
+def with_row(task: T, row: Row, *, shell: bool) -> T:
     """The task with the report's values, which win over everything else in the package."""
     for name in row.editable(task):
         text = row.text(name)
         if text == cell_text(task, name).strip():
             continue
         try:
-            for key, value in cell_values(task, name, text).items():
+            listed = shell_list(text) if shell and name == "parameters" else None
+            for key, value in ({name: listed[1]} if listed else cell_values(task, name, text)).items():
                 task = structs.replace(task, **_changed(task, key, value))
         except ValueError as error:
             raise LhmcError(f"{row.place(name)}: {error}") from None
