@@ -260,3 +260,13 @@ def test_a_node_whose_own_file_cannot_be_read_is_not_deleted(lhmc):
     lhmc.write({"out/w.json": json.dumps(whole | {"version": "2.0.0"}), "out/a.json": a, "out/b.json": b[:-9]})
     assert "b.json was left out" in lhmc("import", "out", "--workspace", "sales", status=0).stderr
     assert changed_lines(lhmc) == []
+
+
+def test_notes_name_what_the_export_lacks_and_the_other_environments_that_change(lhmc, orders):
+    inner(orders, "load")["datasource"]["name"] = "other"
+    notes = update(lhmc, orders).stderr
+    assert "no longer has): sales/report\n" in notes
+    assert "changes dev too" not in notes
+    lhmc.commit()
+    inner(orders, "load")["recurrence"] = "Skip"
+    assert "this came from prod, and changes dev too" in update(lhmc, orders).stderr

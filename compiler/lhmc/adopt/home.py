@@ -47,7 +47,8 @@ def home_for(draft: Draft, export: Workspace, environment: str | None, project: 
         message = f'the export is from {export.platform}, and "{export.name}" has `platform: {homes[0].platform}`'
         raise LhmcError(message, "import it into another workspace")
     if environment is not None and environment not in names:
-        hint = did_you_mean(environment, names, f"it has {', '.join(names)}")
+        adding = f"it has {', '.join(names)}; add a new one to `environments` in its workspace.yaml first"
+        hint = did_you_mean(environment, names, adding)
         raise UsageError(f'"{export.name}" has no environment "{environment}"', hint)
     homes = [each for each in homes if environment in (None, each.environment.name)]
     if project is not None and not (homes := [each for each in homes if each.environment.project == project]):

@@ -67,6 +67,10 @@ def add_new(draft: Draft, incoming: Incoming, wanted: Workspace) -> None:
     ]
     if empty and incoming.live_ids is None:
         draft.notes.append(f"the export has no nodes for {listed(empty)}: import any that exist before you deploy")
+    if incoming.live_ids is None and (
+        kept := [address for address, each in present.items() if each.parent is None and address not in wanted.objects]
+    ):
+        draft.notes.append(f"not in the export, and kept (delete any that the platform no longer has): {listed(kept)}")
     blocks = blocks_for(draft, incoming, wanted)
     rewrite, unsure = Rewrite(draft.now), set()
     for address, member in wanted.objects.items():

@@ -18,12 +18,12 @@ WithSecrets = Annotated[
 ]
 
 
-def finish(root: Path, draft: "Draft", *, with_secrets: bool, dry_run: bool, form: Format) -> None:
+def finish(root: Path, draft: "Draft", environment: str, *, with_secrets: bool, dry_run: bool, form: Format) -> None:
     from lhmc.adopt.objections import new_errors, refuse_secrets
     from lhmc.adopt.uncommitted import refuse_to_overwrite
     from lhmc.editing.proposal import Proposal
     from lhmc.review.compare import compare
-    from lhmc.review.words import counted
+    from lhmc.review.words import counted, listed
 
     with common.progress("checking"):
         errors = new_errors(draft)
@@ -36,6 +36,9 @@ def finish(root: Path, draft: "Draft", *, with_secrets: bool, dry_run: bool, for
         _finish_first(root, draft, had, dry_run=dry_run)
     else:
         changes = compare(draft.before.estate, draft.now.estate)
+        if others := sorted({each.environment for each in changes} - {environment}):
+            remedy = "what should differ belongs in `vars` or an `environments` block"
+            draft.notes.append(f"this came from {environment}, and changes {listed(others)} too: {remedy}")
         proposal = Proposal(draft.before, draft.now, draft.files, draft.moved, changes, draft.notes)
         edits.finish(root, proposal, dry_run=dry_run, form=form)
     if errors:

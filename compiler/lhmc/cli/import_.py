@@ -60,4 +60,4 @@ def import_export(
         adopt(draft, from_export(export, home, draft.now.estate))
     if not (root / "workspaces").exists() and not (root / ".gitignore").exists():
         draft.files[".gitignore"] = b"/dist/\n"
-    adopting.finish(root, draft, with_secrets=with_secrets, dry_run=dry_run, form=form)
+    adopting.finish(root, draft, home.environment.name, with_secrets=with_secrets, dry_run=dry_run, form=form)

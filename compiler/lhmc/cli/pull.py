@@ -70,7 +70,7 @@ def pull(
     with common.progress("importing"):
         for each in pulls:
             adopt(draft, each)
-    adopting.finish(root, draft, with_secrets=with_secrets, dry_run=dry_run, form=form)
+    adopting.finish(root, draft, environment, with_secrets=with_secrets, dry_run=dry_run, form=form)
 
 
 def _state(root: Path) -> "State":
