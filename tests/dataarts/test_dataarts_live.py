@@ -131,6 +131,26 @@ def test_after_a_kill_the_next_deploy_finishes(nightly, action):
     assert nightly.is_settled()
 
 
+def test_a_new_job_that_could_not_be_started_is_no_console_edit(site):
+    site.fake.inject("refuse", action="POST jobs/*/start")
+    site.deploy(status=1)
+    assert site("drift", "--format", "json").json()["changes"] == []
+    site.deploy()
+    assert site.b.status == {"job_test2": "SCHEDULING"}
+
+
+@pytest.mark.parametrize(
+    "change", [("database: sales", "database: other"), ("datasource: hive", "datasource: h2"), ("hive sql", "SparkSQL")]
+)
+def test_a_script_that_was_written_before_a_kill_is_no_console_edit(nightly, change):
+    nightly.edit(JOB, change)
+    nightly.fake.inject("kill", action="PUT scripts/*")
+    nightly.deploy("--prune", status=1)
+    nightly.fake.heal()
+    nightly.deploy("--prune")
+    assert nightly.is_settled()
+
+
 def test_a_job_that_stops_and_starts_late_is_waited_for(nightly):
     nightly.edit(JOB, ("retries: 2", "retries: 3"))
     nightly.fake.lag = 3
@@ -303,3 +323,41 @@ def test_pulled_jobs_are_taken_over_without_a_write(site):
     site.deploy("-s", "b/orders", "-s", "b/relay")
     assert site.fake.writes == []
     assert properties_of(site.b.jobs["orders"]["nodes"][0])["scriptName"] == "load_orders"
+
+
+@pytest.mark.parametrize("upstream", ["a/up", "b/up"])
+def test_an_upstream_that_leaves_git_is_no_console_edit_of_its_dependant(site, upstream):
+    folder = f"workspaces/{upstream[0]}/workflows"
+    site.lhmc.commit({f"{folder}/up.yaml": CRON + DUMMY, JOB: CRON + DUMMY + f"depends_on: [//{upstream}]"})
+    site.deploy()
+    site.lhmc("mv", upstream, f"{upstream}2", status=0)
+    site.lhmc.commit()
+    site.deploy("--prune")
+    site.lhmc.commit({f"{folder}/up2.yaml": None, JOB: CRON + DUMMY})
+    site.deploy("--prune")
+    assert site.fake.writes[-1] == ("DELETE jobs/*", "up2")
+    assert site.is_settled()
+
+
+def test_a_job_that_one_outside_git_waits_for_is_not_pruned(site):
+    up = "workspaces/a/workflows/up.yaml"
+    site.lhmc.commit({up: CRON + DUMMY, JOB: CRON + DUMMY + "depends_on: [/up]"})
+    site.deploy()
+    site.lhmc.commit({up: None, JOB: None})
+    site.deploy("--forget", "-s", "a/nightly")
+    assert "while a/nightly depends on it" in site.deploy("--prune", status=1).output
+
+
+def test_an_upstream_outside_git_is_kept_by_a_pull_and_can_be_dropped(site):
+    site.deploy()
+    site.a.jobs["theirs"], site.a.status["theirs"] = site.a.jobs["job_test1"] | {"name": "theirs"}, "SCHEDULING"
+    site.lhmc.commit({JOB: CRON + DUMMY + "dataarts: {schedule: {cron: {dependJobs: {jobs: [theirs]}}}}\n"})
+    site.deploy()
+    site.edit(JOB, ("0 0 2", "0 0 3"))
+    site.deploy()
+    assert site.is_settled()
+    site("pull", "-s", "a/nightly")
+    assert site.lhmc.git("status", "--porcelain") == ""
+    site.lhmc.commit({JOB: CRON + DUMMY})
+    site.deploy()
+    assert site.a.jobs["nightly"]["schedule"]["cron"]["dependJobs"]["jobs"] == []

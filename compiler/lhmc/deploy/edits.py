@@ -90,7 +90,7 @@ def _since(item: Item, record: Record, live: Unit) -> list[Change]:
             added = (link for link in member.depends_on if (_place(member), link) not in own_links)
             return any(link.target or not link.name.isdecimal() for link in added)
         # What is missing has not been written yet, or was dropped by the server.
-        return change.before is not None and change.key not in site.remote.unsettled
+        return change.before is not None and change.name not in site.remote.unsettled
 
     unexplained = (
         replace(change, properties=tuple(each for each in change.properties if is_foreign(change.before, each)))

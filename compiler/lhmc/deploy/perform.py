@@ -54,11 +54,14 @@ def perform(step: Step, commit: str, say: Say, *, publishing: bool) -> None:
     before, unfinished = item.held, item.record
     try:
         stored = _save(step, unit, say, publishing=publishing) if step.save else before
-        item.record = _done(item, commit, stored, published=False)
+        done = _done(item, commit, stored, published=False)
+        # Without drafts, what is saved and not published is neither the old object nor the new.
+        if remote.has_drafts:
+            item.record = done
         if step.publish:
             say("publishing")
             remote.publish(stored, resume, say)
-            item.record = replace(item.record, published=True)
+            item.record = replace(done, published=True)
     except AwaitingPersonError:
         item.record = item.record and replace(item.record, waiting=not item.record.pending)
         raise

@@ -159,13 +159,24 @@ def has_a_rule(entry: Document) -> bool:
 
 def find_job(here: Workspace, estate: Estate, name: str, elsewhere: Document | None) -> Ref | None:
     """The FindJob of a repository."""
+    return next((ref for ref in _places(here, estate, name, elsewhere) if ref in estate.objects), None)
+
+
+def find_any_job(here: Workspace, estate: Estate, name: str, elsewhere: Document | None) -> Ref | None:
+    """Finds a job that git does not have too, so that a live job reads the same before and after git loses one."""
+    found = find_job(here, estate, name, elsewhere)
+    if found or (elsewhere and has_a_rule(elsewhere)):
+        return found
+    return next(iter(_places(here, estate, name, elsewhere)), None)
+
+
+def _places(here: Workspace, estate: Estate, name: str, elsewhere: Document | None) -> list[Ref]:
     candidates = [here] if elsewhere is None else [each for each in estate.workspaces if _is_named(each, elsewhere)]
-    refs = [
+    return [
         (each.environment.name, f"{each.name}/{name}")
         for each in candidates
         if each is here or (each.platform, each.environment.name) == (here.platform, here.environment.linked(each.name))
     ]
-    return next((ref for ref in refs if ref in estate.objects), None)
 
 
 def _is_named(workspace: Workspace, entry: Document) -> bool:

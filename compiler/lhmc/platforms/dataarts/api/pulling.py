@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 
 from msgspec import structs
 
@@ -17,7 +17,7 @@ from lhmc.platforms.dataarts.api.translation import Translation, paused
 from lhmc.platforms.dataarts.export import as_export, read_documents
 from lhmc.platforms.dataarts.inferred import WireNames
 from lhmc.platforms.dataarts.learning import learn
-from lhmc.platforms.dataarts.schedule import has_a_rule
+from lhmc.platforms.dataarts.schedule import find_job, has_a_rule
 from lhmc.platforms.fields import Document
 
 THREADS = 8
@@ -31,7 +31,7 @@ def pull(
     stopped: Collection[str],
     resources: Sequence[Document],
 ) -> Export:
-    translation = Translation(workspace, estate)
+    translation = Translation(workspace, partial(find_job, workspace, estate))
     with ThreadPoolExecutor(THREADS) as pool:
         jobs = {name: job for name, job in zip(names, pool.map(factory.job, names), strict=True) if job is not None}
     # A job that lhmc wrote only repeats lhmc's guesses.
@@ -41,14 +41,14 @@ def pull(
 
     reading = translation.reading(cache(factory.script))
 
-    def find_job(name: str, elsewhere: Document | None) -> Ref | None:
+    def find_pulled(name: str, elsewhere: Document | None) -> Ref | None:
         if elsewhere is None and name in jobs:
             return (workspace.environment.name, f"{workspace.name}/{name}")
         target = reading.find_job(name, elsewhere)
         # `depends_on` cannot hold a rule, such as "the last 3 periods".
         return None if elsewhere and has_a_rule(elsewhere) and target not in linked else target
 
-    into = structs.replace(reading, names=WireNames.of({**learnt, **workspace.wire_names}), find_job=find_job)
+    into = structs.replace(reading, names=WireNames.of({**learnt, **workspace.wire_names}), find_job=find_pulled)
     members = read_documents(
         into,
         {f'the job "{name}"': job for name, job in jobs.items()},

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from msgspec import Struct, structs
 
@@ -16,6 +16,7 @@ from lhmc.platforms.dataarts.api.runs import run_job
 from lhmc.platforms.dataarts.api.stored import to_send, with_additions
 from lhmc.platforms.dataarts.api.translation import Translation, is_scheduled, scripts_of
 from lhmc.platforms.dataarts.leftovers import own_copy
+from lhmc.platforms.dataarts.schedule import find_any_job
 from lhmc.platforms.dataarts.writer import Job, own_script_name, write_job, write_resource
 from lhmc.platforms.fields import Document
 from lhmc.platforms.remote import Listed, Pulled, Remote, RunRequest, RunResult, Say, Session, Unit, Write
@@ -33,7 +34,11 @@ class _Undo(Struct):
 
 class DataArtsRemote:
     has_drafts = False
-    unsettled: Collection[str] = ("scheduling_type",)
+    unsettled: Collection[str] = (
+        "scheduling_type",
+        # Scripts are written before their job, and so differ from it for a while.
+        *(f"dataarts.script.{key}" for key in ("type", "connectionName", "database", "queueName", "directory")),
+    )
     when_not_stored = (
         "if it is a Kafka field or a skip policy, lhmc's name for it is wrong: make such a job in the console, "
         "then export and import it to learn `wire_names`; "
@@ -44,7 +49,7 @@ class DataArtsRemote:
         self._workspace, self._estate, self._clock = workspace, estate, session.clock
         self._client = Client(workspace.environment, session)
         self._factory = Factory(self._client, session.clock)
-        self._translation = Translation(workspace, estate)
+        self._translation = Translation(workspace, partial(find_any_job, workspace, estate))
         self._listed_status: dict[str, object] = {}
         self._undo: dict[str, _Undo] = {}
         self._unused: dict[str, set[str]] = {}

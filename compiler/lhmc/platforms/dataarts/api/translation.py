@@ -1,7 +1,6 @@
 """A live workspace's documents in the terms of one repository: which jobs it knows, and whose scripts it holds."""
 
 from collections.abc import Callable, Collection
-from functools import partial
 
 from msgspec import structs
 
@@ -10,7 +9,7 @@ from lhmc.model.objects import Node, Object, Resource, Workflow
 from lhmc.platforms.dataarts.export import readable
 from lhmc.platforms.dataarts.inferred import WireNames
 from lhmc.platforms.dataarts.reader import Reading, read_job, read_resource
-from lhmc.platforms.dataarts.schedule import find_job
+from lhmc.platforms.dataarts.schedule import FindJob
 from lhmc.platforms.dataarts.writer import script_name, write_job, write_resource
 from lhmc.platforms.fields import Document
 from lhmc.platforms.remote import Unit
@@ -19,8 +18,8 @@ FindScript = Callable[[str], Document | None]
 
 
 class Translation:
-    def __init__(self, workspace: Workspace, estate: Estate) -> None:
-        self._workspace, self._estate = workspace, estate
+    def __init__(self, workspace: Workspace, find_job: FindJob) -> None:
+        self._workspace, self._find_job = workspace, find_job
         self.script_users: dict[str, set[str | None]] = {}
         """By script, the addresses of the repository's jobs that run it."""
         held = set()
@@ -55,8 +54,7 @@ class Translation:
             return None if not name or name in self._only_named else find_script(name)
 
         here = self._workspace
-        find = partial(find_job, here, self._estate)
-        return Reading(here.name, here.environment, WireNames.of(here.wire_names), find, find_held)
+        return Reading(here.name, here.environment, WireNames.of(here.wire_names), self._find_job, find_held)
 
 
 def paused(job: Object) -> Object:
