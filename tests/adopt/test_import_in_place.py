@@ -270,3 +270,13 @@ def test_notes_name_what_the_export_lacks_and_the_other_environments_that_change
     lhmc.commit()
     inner(orders, "load")["recurrence"] = "Skip"
     assert "this came from prod, and changes dev too" in update(lhmc, orders).stderr
+
+
+def test_a_fuller_export_lifts_partial(lhmc):
+    lhmc.write({"LHMPackageOverview.xls": stand_in.xls({**stand_in.ENGLISH, "Nodes": stand_in.ENGLISH["Nodes"][:2]})})
+    lhmc("import", "LHMPackageOverview.xls", "--workspace", "sales", "--project", "shop", status=0)
+    lhmc.commit()
+    nodes = [node("load", "4611686018427387902")]
+    import_documents(lhmc, [workflow("daily", "4611686018427387901", nodes, folder="etl")], status=0)
+    assert "partial" not in lhmc.read(f"{HOME}/workflows/etl/daily.yaml")
+    lhmc("build", status=0)

@@ -45,6 +45,8 @@ def mismatches(draft: Draft, incoming: Incoming, wanted: Workspace) -> list[Mism
     real = []
     for each in found:
         again = _differing(echoes.get(each.ours.address, each.ours), each.theirs, home)
+        if each.ours.address in wanted.members:
+            again.append("partial")  # no package says that, so the echo cannot
         if keys := [key for key in each.keys if key in again or key in each.dangling]:
             real.append(structs.replace(each, keys=tuple(keys)))
     return real
