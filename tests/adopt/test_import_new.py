@@ -163,3 +163,13 @@ def test_a_dry_run_and_wrong_usage_write_nothing(lhmc):
     assert "cannot be the name of a folder" in import_documents(lhmc, [orders()], workspace="../up", status=2).stderr
     assert "no export that lhmc knows" in import_documents(lhmc, [{"a": 1}], status=1).stderr
     assert list(lhmc.root.iterdir()) == []
+
+
+def test_an_upstream_that_arrives_in_another_workspace_is_external_no_longer(lhmc):
+    import_documents(lhmc, [workflow("first", "10", [node("a", "11")], {"11": ["crm.customers"]})])
+    settings = f"{HOME}/workspace.yaml"
+    lhmc.commit({settings: lhmc.read(settings).replace("environments:\n", "environments:\n  dev: {project: dev}\n")})
+    customers = workflow("daily", "20", [node("load", "21", outputs=["crm.customers"])], project="crm")
+    assert "imported 1 workflow" in import_documents(lhmc, [customers], "--env", "default", workspace="crm").stdout
+    assert "crm.customers" not in lhmc.read(settings)
+    lhmc("validate", status=0)

@@ -1,7 +1,7 @@
 """The workspace and environment that an export goes into, and what the export adds to `workspace.yaml`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from lhmc.adopt.draft import Draft
@@ -13,6 +13,7 @@ from lhmc.editing.rewrite import Rewrite
 from lhmc.model import values
 from lhmc.model.diagnostic import KeyPath, LhmcError, UsageError, did_you_mean
 from lhmc.model.estate import Workspace
+from lhmc.source.yaml import Document
 from lhmc.source.yaml.edits import Delete, Edit, Insert, Set
 from lhmc.source.yaml.emitter import emit
 
@@ -86,12 +87,27 @@ def add_settings(draft: Draft, wanted: Workspace, learnt: Mapping[str, Any]) -> 
     external = [spelling.whole_output(each) for each in sorted(wanted.external_outputs - known)]
     rewrite = Rewrite(draft.now)
     rewrite.add(document.file, *_additions((), document.data, literal({**learnt, "external_outputs": external})))
-    # Left in the list, such an output could later be deleted with no error.
-    arrived = {spelling.whole_output(each) for task in wanted.tasks for each in task.outputs if each in known}
-    if arrived and isinstance(listed := document.data["external_outputs"], list):
+    _drop_external(rewrite, document, map(spelling.whole_output, known & _outputs(wanted)))
+    draft.apply(rewrite)
+
+
+def claim_outputs(draft: Draft, wanted: Workspace) -> None:
+    """Take the imported outputs out of the other workspaces' `external_outputs`."""
+    rewrite, outputs = Rewrite(draft.now), _outputs(wanted)
+    for other in {each.name: each for each in draft.now.estate.workspaces if each.name != wanted.name}.values():
+        _drop_external(rewrite, draft.settings(other).document, outputs & other.external_outputs)
+    draft.apply(rewrite)
+
+
+def _outputs(workspace: Workspace) -> set[str]:
+    return {output for task in workspace.tasks for output in task.outputs}
+
+
+def _drop_external(rewrite: Rewrite, document: Document, outputs: Iterable[str]) -> None:
+    """Left in the list, an output of this repository could later be deleted with no error."""
+    if (arrived := set(outputs)) and isinstance(listed := document.data["external_outputs"], list):
         stale = [at for at, each in enumerate(listed) if each in arrived]
         rewrite.add(document.file, *(Delete(("external_outputs", at), keep=0) for at in stale))
-    draft.apply(rewrite)
 
 
 def _additions(path: KeyPath, present: Any, more: Any) -> Iterator[Edit]:

@@ -4,7 +4,7 @@ from lhmc.adopt import members, objections, updates
 from lhmc.adopt.arrival import arrived
 from lhmc.adopt.defaults import shared_defaults
 from lhmc.adopt.draft import Draft
-from lhmc.adopt.home import add_settings
+from lhmc.adopt.home import add_settings, claim_outputs
 from lhmc.adopt.incoming import Incoming
 from lhmc.adopt.mismatch import Mismatch, mismatches
 from lhmc.adopt.renames import follow_renames
@@ -42,6 +42,7 @@ def adopt(draft: Draft, incoming: Incoming) -> None:
         update_scripts(draft, incoming, wanted, found)
         found = mismatches(draft, incoming, wanted)
     _verify(draft, wanted, found)
+    claim_outputs(draft, wanted)
     members.remove_unused_scripts(draft, home.name)
     objections.record_ignores(draft, wanted)
 

@@ -32,7 +32,10 @@ def finish(root: Path, draft: "Draft", environment: str, *, with_secrets: bool, 
         if not dry_run:
             refuse_to_overwrite(draft, root)
     had = {each.name for each in draft.before.estate.workspaces if each.objects}
-    if form is Format.text and draft.files and not any(path.startswith(_folders(had)) for path in draft.files):
+    # Another workspace's settings may lose an external output, which changes none of its objects.
+    in_old = {path for path in draft.files if path.startswith(_folders(had))}
+    is_first = draft.files.keys() > in_old and in_old <= draft.before.loaded.work.settings.keys()
+    if form is Format.text and is_first:
         _finish_first(root, draft, had, dry_run=dry_run)
     else:
         changes = compare(draft.before.estate, draft.now.estate)
@@ -65,7 +68,7 @@ def _finish_first(root: Path, draft: "Draft", had: set[str], *, dry_run: bool) -
             what = ", ".join(counted(count, kind) for kind, count in sorted(kinds.items(), reverse=True)) or "nothing"
             place = common.shown(root / "workspaces" / name)
             common.out(f"{'would import' if dry_run else 'imported'} {what} into {place} ({counted(files, 'file')})")
-    notes = list(draft.notes)
+    notes = [*draft.notes, *(f"{path} changes too" for path in draft.files if path.startswith(_folders(had)))]
     if warnings := sum(
         each.rule.severity == "warning" and each.location.file in draft.files for each in draft.now.diagnostics
     ):
