@@ -151,6 +151,16 @@ def test_a_script_that_was_written_before_a_kill_is_no_console_edit(nightly, cha
     assert nightly.is_settled()
 
 
+def test_an_update_that_is_not_submitted_waits_and_the_old_version_goes_on(nightly):
+    nightly.fake.submits = False
+    nightly.edit(JOB, ("  clean:", "  tidy:"), ("clean", "tidy"))
+    assert "waiting: a/nightly" in nightly.deploy("--prune", status=1).stdout
+    assert (nightly.a.status["nightly"], "nightly__clean" in nightly.a.scripts) == ("SCHEDULING", True)
+    nightly.a.last_submitted.clear()
+    nightly.deploy()
+    assert nightly.is_settled()
+
+
 def test_a_job_that_stops_and_starts_late_is_waited_for(nightly):
     nightly.edit(JOB, ("retries: 2", "retries: 3"))
     nightly.fake.lag = 3

@@ -62,6 +62,8 @@ class Space:
     resources: dict = field(default_factory=dict)
     runs: list = field(default_factory=list)
     coming: dict = field(default_factory=dict)
+    last_submitted: dict = field(default_factory=dict)
+    """For each job whose saved version is not submitted, the one that is."""
     failing_nodes: set = field(default_factory=set)
 
 
@@ -74,6 +76,8 @@ class FakeDataArts:
         """Keys of jobs, events and conditions, and names of properties, that are accepted and not kept."""
         self.zone, self.offset = "GMT+8", "+08"
         """How it spells its own time zone."""
+        self.submits = True
+        """Whether an update submits a version."""
         self.lag = 0
         """For how many lists a job that was stopped or started keeps its old status."""
         self._faults, self._dead = [], False
@@ -155,7 +159,10 @@ class FakeDataArts:
 
     def _show_job(self, space, call):
         """As in the manual's example, the reply has no directory."""
-        return {key: value for key, value in self._job(space, call).items() if key != "directory"}
+        job = self._job(space, call)
+        if call.query.get("getJobSubmitVersion") == "true":
+            job = space.last_submitted.get(call.name, job)
+        return {key: value for key, value in job.items() if key != "directory"}
 
     def _switch(self, space, name, status):
         if self.lag:
@@ -181,6 +188,8 @@ class FakeDataArts:
 
     def _update_job(self, space, call):
         old = self._stopped_job(space, call)
+        if not self.submits:
+            space.last_submitted.setdefault(call.name, old)
         space.jobs[call.name] = self._accepted(space, call.body) | {"id": old.get("id"), "version": len(self.calls)}
 
     def _delete_job(self, space, call):

@@ -37,6 +37,10 @@ class Factory:
             job["directory"] = next((each.get("path") for each in self.jobs(name)), None) or "/"
         return job
 
+    def versions(self, name: str) -> list[Document | None]:
+        """The job as last saved, and as last submitted. The second is what a start schedules."""
+        return [self._client.get("jobs", name, absent=NO_JOB, getJobSubmitVersion=each) for each in ("false", "true")]
+
     def idle_upstreams(self, job: Document) -> list[str]:
         """The jobs that `job` waits for and that are not scheduling, as far as this account can see them."""
         waits_for = job["schedule"].get("cron", {}).get("dependJobs", {})

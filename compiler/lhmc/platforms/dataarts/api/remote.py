@@ -19,7 +19,18 @@ from lhmc.platforms.dataarts.leftovers import own_copy
 from lhmc.platforms.dataarts.schedule import find_any_job
 from lhmc.platforms.dataarts.writer import Job, own_script_name, write_job, write_resource
 from lhmc.platforms.fields import Document
-from lhmc.platforms.remote import Listed, Pulled, Remote, RunRequest, RunResult, Say, Session, Unit, Write
+from lhmc.platforms.remote import (
+    AwaitingPersonError,
+    Listed,
+    Pulled,
+    Remote,
+    RunRequest,
+    RunResult,
+    Say,
+    Session,
+    Unit,
+    Write,
+)
 
 
 class _Undo(Struct):
@@ -156,8 +167,15 @@ class DataArtsRemote:
         job = unit[0]
         if not isinstance(job, Workflow):
             return
-        if undo := self._undo.get(job.name):
-            undo.unchecked = False
+        undo = self._undo.get(job.name, _Undo())
+        undo.unchecked = False
+        if not self._is_submitted(job.name):
+            if undo.was_running and job.scheduling_type != "PAUSE":
+                self._factory.start(job.name)
+            raise AwaitingPersonError(
+                "it is saved, but DataArts has not made that its submitted version, which is the one that runs",
+                "submit or approve the job and its scripts in the console, then deploy again",
+            )
         if job.scheduling_type == "PAUSE":
             self._factory.stop(job.name)
         elif is_scheduled(job):
@@ -167,6 +185,18 @@ class DataArtsRemote:
         self._undo.pop(job.name, None)
         for name in sorted(self._unused.pop(job.name, ())):
             self._factory.delete("scripts", name)
+
+    def _is_submitted(self, name: str) -> bool:
+        """Whether a write submits a version is not documented, and with review on it waits for an approver."""
+
+        def find_script(script: str) -> Document:
+            return {"name": script}
+
+        saved, submitted = (
+            self._translation.job(each, find_script, stopped=False) if each else ()
+            for each in self._factory.versions(name)
+        )
+        return with_additions(saved, submitted) == with_additions(submitted, saved)
 
     def restore(self, before: Unit) -> None:
         name = before[0].name
