@@ -280,3 +280,10 @@ def test_a_fuller_export_lifts_partial(lhmc):
     import_documents(lhmc, [workflow("daily", "4611686018427387901", nodes, folder="etl")], status=0)
     assert "partial" not in lhmc.read(f"{HOME}/workflows/etl/daily.yaml")
     lhmc("build", status=0)
+
+
+def test_a_job_that_is_only_laid_out_anew_keeps_its_template(lhmc, orders):
+    script = inner(orders, "sync_b")["script"]
+    script["content"] = json.dumps(json.loads(script["content"]), indent=4, sort_keys=True)
+    update(lhmc, orders)
+    assert changed_lines(lhmc) == []

@@ -1,5 +1,6 @@
 """Where git's objects do not yet mean what the platform's do."""
 
+import json
 from typing import Any
 
 from msgspec import Struct, structs
@@ -7,7 +8,7 @@ from msgspec import Struct, structs
 from lhmc.adopt.draft import Draft
 from lhmc.adopt.incoming import Incoming
 from lhmc.model.estate import Workspace
-from lhmc.model.objects import Object, Ref, Schedule
+from lhmc.model.objects import Node, Object, Ref, Schedule
 from lhmc.model.properties import PROPERTIES
 from lhmc.review.difference import differences
 
@@ -44,7 +45,10 @@ def mismatches(draft: Draft, incoming: Incoming, wanted: Workspace) -> list[Mism
     echoes = {each.address: each for each in incoming.echo(list(tops.values()), home, draft.now.estate)}
     real = []
     for each in found:
-        again = _differing(echoes.get(each.ours.address, each.ours), each.theirs, home)
+        echo = echoes.get(each.ours.address, each.ours)
+        again = [
+            key for key in _differing(echo, each.theirs, home) if key != "code" or not _same_job(echo, each.theirs)
+        ]
         if each.ours.address in wanted.members:
             again.append("partial")  # no package says that, so the echo cannot
         if keys := [key for key in each.keys if key in again or key in each.dangling]:
@@ -56,6 +60,16 @@ def _differing(ours: Object, theirs: Object, home: Workspace) -> list[str]:
     # The comparison is quick for equal objects, and `id` and `ignore` are not its concern.
     changes = differences(ours, structs.replace(theirs, id=ours.id, ignore=ours.ignore), home)
     return list(dict.fromkeys(change.key for change in changes if change.key in PROPERTIES))
+
+
+def _same_job(ours: Object, theirs: Object) -> bool:
+    """The console lays a DI job's JSON out anew, which is no reason to give up its template."""
+    if not (isinstance(ours, Node) and isinstance(theirs, Node) and theirs.di):
+        return False
+    try:
+        return len({json.dumps(json.loads(each.code or ""), sort_keys=True) for each in (ours, theirs)}) == 1
+    except (ValueError, RecursionError):
+        return False
 
 
 def _completed(theirs: Object, ours: Object, seen: frozenset[str] | None) -> Object:
