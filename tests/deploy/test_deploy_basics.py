@@ -253,3 +253,8 @@ def test_exit_code_and_the_other_formats(deployed):
         assert "PAUSE" in shown
         assert "uncommitted" in shown
     assert deployed.report("plan")["changes"][0]["downstream"] == ["sales/report/total"]
+
+
+def test_a_workflow_that_becomes_manual_may_keep_its_outputs(live):
+    live.start({ORDERS: workflow({"load": {}}, "schedule: manual\noutputs: [old_name]")}).deploy()
+    live.settled()

@@ -2,8 +2,10 @@
 
 from graphlib import TopologicalSorter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from live_estate import SALES, workflow
 
 from lhmc.deploy.order import break_rings
 
@@ -32,3 +34,28 @@ def test_a_long_chain_needs_no_recursion():
     waits = {vertex: {(vertex + 1) % 20_000: 1} for vertex in range(20_000)}
     break_rings(waits)
     assert sum(map(len, waits.values())) == 19_999
+
+
+@pytest.mark.parametrize("kind", ["nodes", "workflows"])
+def test_one_deploy_links_a_ring_whose_ids_the_server_makes(live, kind):
+    def text(upstream):
+        head = f"schedule: 00 00 01 * * ?\ndepends_on: [{upstream}]"
+        return workflow({"only": {}}, head) if kind == "workflows" else f"{head}\ntype: ODPS_SQL\ncode: select 1;"
+
+    live.sales.keeps_workflow_ids = False
+    live.start({f"{SALES}/{kind}/a.yaml": text("{node: /b, cycle: previous}"), f"{SALES}/{kind}/b.yaml": text("/a")})
+    assert live.results() == dict.fromkeys(("sales/a", "sales/b"), ("create", "published"))
+    assert live.sales.find("b").id in str(live.sales.sides["Prod"][live.sales.find("a").id])
+    live.settled()
+
+
+@pytest.mark.parametrize(("first", "second"), [("a", "b"), ("b", "a")])
+def test_in_a_ring_the_workflow_with_the_new_upstream_goes_first(live, first, second):
+    one, other = (f"{SALES}/workflows/{name}.yaml" for name in (first, second))
+    nodes = {"old": {"depends_on": [f"/{second}/start"]}}
+    live.start({one: workflow(nodes), other: workflow({"start": {}})}).deploy()
+    live.commit(
+        {one: workflow(nodes | {"new": {}}), other: workflow({"start": {}, "end": {"depends_on": [f"/{first}/new"]}})}
+    )
+    live.deploy()
+    live.settled()

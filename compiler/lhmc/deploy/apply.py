@@ -1,5 +1,6 @@
 """Carrying out a plan: under the lock, in order, and as many steps at once as do not wait for each other."""
 
+import dataclasses
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -38,17 +39,24 @@ def apply(plan: Plan, checkout: Checkout, lock: Lock, base: Snapshot, state: Sta
     actions = {step: step.action for step in plan.steps}
     originals = {step: step.item.record for step in plan.steps}
     waits = prerequisites(plan.sites, plan.steps)
+    begun: set[Step] = set()
 
     def ledgers() -> list[Ledger]:
         return ledgers_after(state, plan.sites, commit)
 
     def work(step: Step) -> Result:
         address, original = step.item.address, originals[step]
+        todo = step
+        if step in begun:
+            # Only its links are left to mend.
+            original, todo = step.item.record, dataclasses.replace(step, delete=False, given=())
+            step.item.record = intent(todo, commit)
+        begun.add(step)
         # A step that changes nothing must not turn the record back to an older commit.
         older = original and not step.calls_platform and not checkout.descends_from(original.commit)
         try:
             stamp = original.commit if original and older else commit
-            perform(step, stamp, lambda words: progress.working(address, words), publishing=plan.options.publish)
+            perform(todo, stamp, lambda words: progress.working(address, words), publishing=plan.options.publish)
         except EditedMeanwhileError:
             step.item.record = original
             raise
@@ -88,7 +96,7 @@ class _Run:
         self._halt = ""
 
     def drive(self, work: Callable[[Step], Result], keep_lock: Callable[[], None]) -> None:
-        pool = ThreadPoolExecutor(MOST_AT_ONCE)
+        pool, relinked = ThreadPoolExecutor(MOST_AT_ONCE), False
         try:
             while self._ready or self._running:
                 try:
@@ -96,6 +104,9 @@ class _Run:
                     self._begin(lambda step: pool.submit(work, step))
                     for future in wait(self._running, WAKE_SECONDS, FIRST_COMPLETED).done:
                         self._collect(self._running.pop(future), future)
+                    if not (self._ready or self._running or relinked):
+                        relinked = True
+                        self._queue_relinking()
                 except KeyboardInterrupt:
                     if self.interrupted:
                         raise
@@ -103,10 +114,13 @@ class _Run:
                     self._progress.announce("Finishing the steps under way. Ctrl-C again stops at once.")
         finally:
             pool.shutdown(wait=not self.interrupted)
+
+    def _queue_relinking(self) -> None:
+        """In a ring, one object must be saved before the platform has given the other its ids."""
         for step in self._succeeded:
-            # In a ring of workflows, one must be saved before the platform has given the other its ids.
             if step.save and step.item.record and step.item.record.upstream != upstream_ids(step.item):
-                self._report(step, "failed", "an upstream got its id only afterwards", "deploy again to link them")
+                self._later[step.item] = []
+                self._ready.append(step.item)
 
     def _keep(self, keep_lock: Callable[[], None]) -> None:
         try:
@@ -119,7 +133,7 @@ class _Run:
             vertex = self._ready.popleft()
             step, reason = self._steps.get(vertex), self._stopped_by.get(vertex, self._halt)
             if step and not reason:
-                del self.never_begun[step]
+                self.never_begun.pop(step, None)
                 self._running[submit(step)] = step
                 continue
             if step:

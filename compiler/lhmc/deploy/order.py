@@ -12,7 +12,7 @@ Vertex = Item | None
 """None stands between the writes and the deletions."""
 
 # Workflows can wait for each other in a ring although their nodes do not. The weakest reason then gives way.
-_WRITES_FIRST, _PREFERRED, _HANDOVER, _UPSTREAM = range(4)
+_WRITES_FIRST, _PREFERRED, _HANDOVER, _UPSTREAM, _NEW_UPSTREAM = range(5)
 
 
 def prerequisites(sites: Sequence[Site], steps: Sequence[Step]) -> dict[Vertex, list[Vertex]]:
@@ -29,14 +29,23 @@ def _building(sites: Sequence[Site], steps: Sequence[Step]) -> Iterator[tuple[Ve
     items = [item for site in sites for item in site.items]
     provider = {key: item for item in items for member in item.source for key in offers(member)}
     in_code = any(not isinstance(step.item.top, Task) for step in steps)
+    new = {key for step in steps for key in _arriving(step.item)}
     for item in items:
         for key, same_cycle in needs(item.source, in_code=in_code).items():
             if key in provider:
-                yield item, provider[key], _UPSTREAM if same_cycle else _PREFERRED
+                yield item, provider[key], (_NEW_UPSTREAM if key in new else _UPSTREAM) if same_cycle else _PREFERRED
     # A message that is sent before its receiver listens may be lost.
     for sender, receiver in sites[0].estate.events if sites else ():
         if sender.environment == receiver.environment == sites[0].workspace.environment.name:
             yield provider[sender.address], provider[receiver.address], _PREFERRED
+
+
+def _arriving(item: Item) -> set[str]:
+    """What git offers and the stage may not have yet. Nothing that waits for it can be published before it."""
+    record = item.record
+    running = record.applied if record and (record.published or record.pending) else ()
+    known = {key for member in running if member.address not in item.site.new for key in offers(member)}
+    return {key for member in item.source for key in offers(member)} - known
 
 
 def _removing(steps: Sequence[Step]) -> Iterator[tuple[Vertex, Vertex, int]]:

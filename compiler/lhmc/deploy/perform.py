@@ -54,6 +54,7 @@ def perform(step: Step, commit: str, say: Say, *, publishing: bool) -> None:
     before, unfinished = item.held, item.record
     try:
         stored = _save(step, unit, say, publishing=publishing) if step.save else before
+        item.live = stored
         done = _done(item, commit, stored, published=False)
         # Without drafts, what is saved and not published is neither the old object nor the new.
         if remote.has_drafts:

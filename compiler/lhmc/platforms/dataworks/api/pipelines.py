@@ -131,7 +131,7 @@ class Pipelines:
     def _allowed(self, run: Pipeline, keep_draft: bool) -> list[Stage]:
         """The stages to run, in order. Their codes differ from project to project, so none is assumed but DEV."""
         stages = sorted(run.stages, key=lambda stage: stage.step)
-        refusal = None
+        refusal, hint = None, ""
         if self._stage == "dev" and stages:
             first_change = next((stage for stage in stages if stage.type in _CHANGES), stages[-1])
             stages = stages[: stages.index(first_change) + 1]
@@ -139,9 +139,10 @@ class Pipelines:
                 refusal = f"would change production at stage {first_change.code}, and this environment has `stage: dev`"
         if keep_draft and any(stage.type == "Delete" for stage in stages):
             refusal = "would delete the whole workflow, not just take it offline"
+            hint = "remove the dropped nodes in the console, then deploy again"
         if refusal:
             self._abolish(run.id)
-            raise self._client.failure(f"pipeline run {run.id} was abolished: it {refusal}")
+            raise self._client.failure(f"pipeline run {run.id} was abolished: it {refusal}", hint)
         return stages
 
     def _start(self, run_id: str, stage: Stage, starts: Counter[str]) -> bool:

@@ -123,6 +123,9 @@ def _task(wanted: Task, live: Task, write: Write) -> Task:
     if isinstance(top, Task) and top.schedule and top.schedule.kind == "manual":
         # Only its nodes tell a manual workflow's time zone, and they need not.
         wanted = replace(wanted, timezone=live.timezone and wanted.timezone)
+        if wanted.address == top.address and wanted.kind == "workflow" and not live.outputs:
+            # Its flat document has no place for outputs.
+            wanted = replace(wanted, outputs=())
         if (automatic := f"{write.workspace.environment.project}.{live.name}") in live.outputs:
             wanted = replace(wanted, outputs=tuple(sorted({*wanted.outputs, automatic})))
     return wanted
