@@ -275,3 +275,8 @@ def test_references_of_control_nodes_and_of_defaults_follow():
     assert b"hub" not in proposal.files[LATE]
     assert b"[/late/h]" in proposal.files["workspaces/s/workspace.yaml"]
     assert {change.address for change in proposal.changes} == {"s/late/h"}
+
+
+def test_renaming_a_resource_says_that_its_users_stay_as_they_are(estate):
+    estate.write({"workspaces/s/resources/u.py.yaml": "type: ODPS_PYTHON\ncode: pass\n"})
+    assert "not rewritten" in estate("mv", "s/resources/u.py", "v.py", status=0).stderr

@@ -21,6 +21,11 @@ def propose_move(compiled: Compiled, old: str, new: str | None, folder: str | No
     proposal = propose(move(compiled, [asked]))
     _verify(proposal, asked)
     proposal.notes.extend(dict.fromkeys(_new_surroundings(proposal, asked)))
+    if any(
+        each.kind in ("resource", "function") and each.before and each.after and each.before.name != each.after.name
+        for each in proposal.changes
+    ):
+        proposal.notes.append("code and functions that use the old name are not rewritten: change them by hand")
     return proposal
 
 
