@@ -128,6 +128,7 @@ CASES = [
     ("missing-datasource", nodes("«a: {type: adb_for_mysql, code: select 1}"), "adb_for_mysql", "ODPS_SQL", "data source"),
     ("plain-secret", script("a.sh", "set -e\nexport MYSQL_PWD=«hunter22", of="Shell"), "hunter22", "$FROM_VAULT", "password"),
     ("plain-secret", node("parameters: {password: «hunter22}"), "hunter22", '"${workspace.pw}"', "password"),
+    ("datasource-separator", node("datasource: «a,b"), "a,b", "a", "one data source"),
     ("invalid-name", nodes("«a b: {type: VIRTUAL}"), "a b", "订单.1", "letters"),
     ("hyphen-in-name", nodes("«a-b: {type: VIRTUAL}"), "a-b", "a_b", "a_b"),
     ("foreign-id", home(TWO) | node("code: '{}'", "flowspec: {paiflow: {nodes: [{id: «'7'}]}}", of="PAI_FLOW"), "'7'", "'7{{ env|length }}'", "both w and w_dev"),

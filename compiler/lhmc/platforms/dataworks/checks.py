@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lhmc.model.diagnostic import rule
+from lhmc.model.diagnostic import KeyPath, rule
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.problem import Problem
 
@@ -16,6 +16,9 @@ RETRIES_DENIED = rule(
 )
 INVALID_NAME = rule(
     "invalid-name", "error", "A name has a character that the platform refuses, or is too long.", ignorable=True
+)
+SEVERAL_SOURCES = rule(
+    "datasource-separator", "error", "A data source's name has a space or comma, as in LHM's lists.", ignorable=True
 )
 HYPHEN = rule("hyphen-in-name", "warning", "A DataWorks name has a hyphen, which the server is reported to refuse.")
 CROSS_CYCLE = rule(
@@ -33,6 +36,7 @@ TOO_MANY_NODES = rule("too-many-nodes", "warning", "A workflow has more than the
 CODE_TOO_LONG = rule("code-too-long", "error", "An ODPS_SQL script is longer than DataWorks' 128 KB.", ignorable=True)
 
 _NAME = re.compile(r"[\w.]{1,128}")
+_SEPARATOR = re.compile(r"[\s,，]")
 _MAX_NODES = 400
 _MAX_SQL_BYTES = 128 * 1024
 
@@ -45,6 +49,17 @@ def names(workspace: Workspace, _: Estate) -> Iterator[Problem]:
             else:
                 hint = "use up to 128 letters, digits, Chinese characters, _ and ."
                 yield Problem(INVALID_NAME, task, ("name",), f'DataWorks refuses the name "{task.name}"', hint)
+
+
+def datasources(workspace: Workspace, _: Estate) -> Iterator[Problem]:
+    hint = "name one; a DI node takes `di: {sources: [mysql1, mysql2], target: odps1}`"
+    for node in workspace.nodes:
+        named: list[tuple[KeyPath, str | None]] = [(("datasource",), node.datasource)]
+        if node.di:
+            named += [(("di", "target"), node.di.target), *((("di", "sources"), each) for each in node.di.sources)]
+        for path, name in named:
+            if name and _SEPARATOR.search(name):
+                yield Problem(SEVERAL_SOURCES, node, path, f'"{name}" would be sent as one data source', hint)
 
 
 def retries(workspace: Workspace, _: Estate) -> Iterator[Problem]:
@@ -86,4 +101,4 @@ def sizes(workspace: Workspace, _: Estate) -> Iterator[Problem]:
             yield Problem(CODE_TOO_LONG, node, ("code",), message, "split it over several nodes")
 
 
-CHECKS = (names, retries, cross_cycles, manual_dependencies, sizes)
+CHECKS = (names, datasources, retries, cross_cycles, manual_dependencies, sizes)
