@@ -191,3 +191,15 @@ def test_a_value_that_git_leaves_unset_changes_only_when_the_plan_shows_it(live,
     assert set(live.changes()["sales/orders/load"][1]) == {"code"}
     live.deploy()
     assert datasource() == "chosen"
+
+
+@pytest.mark.parametrize("head", ["schedule: 00 00 03 * * ?", "schedule: manual"])
+def test_what_was_only_taken_offline_is_drift_and_overwrite_publishes_it(live, head):
+    live.start({ORDERS: orders(), REPORT: workflow({"total": {}}, head)}).deploy()
+    assert live.changes("drift") == {}
+    assert live.fake.actions.count("ListPipelineRuns") == (head == "schedule: manual")
+    live.sales.take_offline("report")
+    assert live.changes("drift") == {"sales/report": ("update", {})}
+    assert "taken offline in the console" in live.lhmc("drift", "--exit-code", status=3).stdout
+    assert live.results("--overwrite") == {"sales/report": ("update", "published")}
+    assert (live.sales.running_names(), live.changes("drift")) == (["orders", "report"], {})

@@ -59,6 +59,8 @@ def _is_reset(member: Object, edit: PropertyChange, changed_in_git: Collection[s
 
 
 def edit_words(edit: Change) -> str:
+    if edit.before and edit.after and not edit.properties:
+        return "taken offline in the console"
     if edit.before and edit.after:
         return f"edited in the console ({', '.join(each.name for each in edit.properties)})"
     return f"{'deleted' if edit.before else 'added'} in the console"

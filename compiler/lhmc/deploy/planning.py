@@ -12,7 +12,7 @@ from lhmc.deploy.scope import choose_environment, mark_selected
 from lhmc.deploy.site import Item, Site, left_behind, open_sites, pair_with_records
 from lhmc.deploy.state import State, Target
 from lhmc.deploy.steps import step_for
-from lhmc.deploy.survey import Watch, behind, strangers, survey, unpublished
+from lhmc.deploy.survey import Watch, behind, find_offline, strangers, survey, unpublished
 from lhmc.deploy.units import path
 from lhmc.platforms.remote import Session
 
@@ -47,6 +47,8 @@ def make_plan(checkout: Checkout, state: State, session: Session, options: Optio
         lambda site: survey(site, lambda item: item not in let_go and (options.overwrite or unfinished(item)), watch),
         plan.sites,
     )
+    if options.overwrite and options.publish:
+        each_at_once(find_offline, plan.sites)
     # Only now is it known which objects other workspaces have adopted.
     adopted = {(site, each) for site in plan.sites for item in site.items if item.source for each in _top_id(item)}
     steps = []
@@ -75,6 +77,7 @@ def find_drift(checkout: Checkout, state: State, session: Session, options: Opti
     """Read everything. The steps are what git has yet to deploy, and `left_alone` is what others have done."""
     plan = connect(checkout, state, session, options)
     each_at_once(lambda site: survey(site, lambda _: True, watch), plan.sites)
+    each_at_once(find_offline, plan.sites)
     steps = [step_for(item, publishing=True) for site in plan.sites for item in site.items if item.selected]
     plan.left_alone = [step for step in steps if step.edits or step.unowned]
     plan.steps = [

@@ -25,6 +25,8 @@ class Item:
     live: Unit | None = None
     """None until it is read, and empty if the platform does not have it."""
     read_at: float = 0
+    offline: bool = False
+    """Someone took it out of production after lhmc published it. Only `survey.find_offline` looks."""
 
     @property
     def top(self) -> Object:

@@ -26,6 +26,8 @@ def step_for(item: Item, *, publishing: bool) -> Step:
     differing = differences(live, expected, site.workspace)
     foreign = drafted_by_other_stage(item, live)
     edits = [] if foreign or not (live or unit) else console_edits(item, live, differing)
+    if item.offline and all(edit.address != live[0].address for edit in edits):
+        edits = [Change("update", *live[0].ref, live[0].kind, (), live[0], live[0]), *edits]
     if not unit:
         return Step(item, delete=bool(live), before=live, changes=differing, edits=edits)
 

@@ -56,6 +56,14 @@ def read(site: Site, items: Sequence[Item], watch: Watch) -> None:
     assign_ids(site)
 
 
+def find_offline(site: Site) -> None:
+    """Mark the published objects that have been read, that git wants, and that no longer run."""
+    items = [item for item in site.items if item.source and item.live and item.record and item.record.published]
+    offline = site.remote.offline([item.held[0] for item in items]) if items else ()
+    for item in items:
+        item.offline = item.held[0].id in offline
+
+
 def strangers(site: Site) -> list[Listed]:
     """What the platform lists and lhmc neither owns nor wants. Nodes of strange workflows may be among them."""
     known = _held_ids(site)

@@ -145,6 +145,9 @@ class Remote(Protocol):
         None only when it is certain that there is no such top-level object: an error is no proof of absence.
         """
 
+    def offline(self, tops: Sequence[Object]) -> Collection[str]:
+        """The ids of those that have been taken out of production, where `read` does not show that."""
+
     def as_stored(self, write: Write) -> Unit:
         """`write.unit` as `read` would give it after a faithful save. No call.
 

@@ -60,6 +60,18 @@ def get_workflow(account, request):
     return {"Workflow": {"Id": int(request["Id"]), "Tasks": tasks, "Dependencies": dependencies}}
 
 
+def list_tasks(account, request):
+    """Whether the nodes of manual workflows are listed is unknown, so here they are not."""
+    tasks = []
+    for design_id, document in account.project(request).sides[request.get("ProjectEnv", "Prod")].items():
+        if document["kind"] in ("CycleWorkflow", "TriggerWorkflow"):
+            top = rendering.subject(document)
+            workflow = scheduler_id(design_id) if "nodes" in top else 1
+            nodes = top.get("nodes", [top])
+            tasks += [{"Id": scheduler_id(each["id"]), "Name": each["name"], "WorkflowId": workflow} for each in nodes]
+    return page(request, "Tasks", tasks)
+
+
 def create(account, request):
     project, side = account.project(request), request.get("EnvType", "Prod")
     document = _published([project], request["WorkflowId"], side)
@@ -135,6 +147,7 @@ def stop(account, request):
 
 HANDLERS = {
     "GetWorkflow": get_workflow,
+    "ListTasks": list_tasks,
     "CreateWorkflowInstances": create,
     "GetCreateWorkflowInstancesResult": get_result,
     "GetWorkflowInstance": get_instance,

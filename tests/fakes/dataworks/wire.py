@@ -38,6 +38,7 @@ ACTIONS = {
     "ListPipelineRuns": f"GET ProjectId ObjectId? Status? {_PAGE}",
     "ListPipelineRunItems": f"GET ProjectId PipelineRunId {_PAGE}",
     "GetWorkflow": "GET Id EnvType?",
+    "ListTasks": f"POST ProjectId ProjectEnv? {_PAGE}",
     "CreateWorkflowInstances": "POST ProjectId Name Type WorkflowId EnvType? Comment? AutoStartEnabled? "
     "WorkflowParameters? TaskParameters? DefaultRunProperties? Periods?",
     "GetCreateWorkflowInstancesResult": "GET OperationId",

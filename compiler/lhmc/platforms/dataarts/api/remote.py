@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from lhmc.model.diagnostic import LhmcError, UsageError
 from lhmc.model.estate import Estate, Workspace
-from lhmc.model.objects import Kind, Resource, Workflow
+from lhmc.model.objects import Kind, Object, Resource, Workflow
 from lhmc.platforms.dataarts.api.client import Client
 from lhmc.platforms.dataarts.api.factory import RUNNING, Factory
 from lhmc.platforms.dataarts.api.pulling import pull
@@ -85,6 +85,10 @@ class DataArtsRemote:
         # Only the list has a job's status. A listed one serves once, so that a second read is fresh.
         status = self._listed_status.pop(listed.id, None) or self._factory.status(listed.id)
         return self._translation.job(job, cache(self._factory.script), stopped=status not in RUNNING)
+
+    def offline(self, tops: Sequence[Object]) -> Collection[str]:
+        """A job that was stopped is read as paused."""
+        return ()
 
     def as_stored(self, write: Write) -> Unit:
         stored = self._translation.round_trip(write.unit[0], write.workspace, write.estate)

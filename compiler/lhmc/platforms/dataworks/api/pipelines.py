@@ -37,6 +37,9 @@ class Pipelines:
         )
         return sorted(runs, key=lambda run: run.create_time, reverse=True)
 
+    def went_offline(self, object_id: str) -> bool:
+        return any(map(_goes_offline, self.history(object_id, Status="Success")[:1]))
+
     def published_spec(self, object_id: str) -> str | None:
         """The document that the last finished run put into production."""
         runs = self.history(object_id, Status="Success")

@@ -10,13 +10,13 @@ from msgspec import Struct
 from lhmc.model.diagnostic import LhmcError, UsageError
 from lhmc.model.estate import Estate, Workspace
 from lhmc.model.objects import Kind, Object, Task
+from lhmc.platforms.dataworks.api import replies
 from lhmc.platforms.dataworks.api.catalogue import Catalogue
 from lhmc.platforms.dataworks.api.client import Client
 from lhmc.platforms.dataworks.api.drafts import Draft, Drafts
 from lhmc.platforms.dataworks.api.errors import ApiError
 from lhmc.platforms.dataworks.api.pipelines import Pipelines
 from lhmc.platforms.dataworks.api.pulling import Pulling
-from lhmc.platforms.dataworks.api.replies import Project
 from lhmc.platforms.dataworks.api.runs import ManualRun, published_tasks
 from lhmc.platforms.dataworks.api.saving import Saving, is_manual, place_of
 from lhmc.platforms.dataworks.api.stored import as_stored
@@ -59,7 +59,7 @@ class DataWorksRemote:
         self._names_lock = threading.Lock()
 
     def verify(self) -> None:
-        project = self._client.read("GetProject", "Project", Project, Id=self._project_id)
+        project = self._client.read("GetProject", "Project", replies.Project, Id=self._project_id)
         if project.name != self._environment.project:
             raise self._client.failure(
                 f'project {self._project_id} is "{project.name}", not "{self._environment.project}"',
@@ -79,6 +79,16 @@ class DataWorksRemote:
     def read(self, listed: Listed) -> Unit | None:
         draft = self._drafts.read(listed)
         return self._remember(draft) if draft else None
+
+    def offline(self, tops: Sequence[Object]) -> Collection[str]:
+        """The scheduler's list saves a call for each object in it. What it omits is not documented, so runs decide."""
+        if self._environment.stage == "dev":
+            # Its runs are abolished after their first stages, and so tell nothing.
+            return ()
+        tasks = self._client.pages("ListTasks", "Tasks", replies.Task, ProjectId=self._project_id, ProjectEnv="Prod")
+        running = {each for task in tasks for each in (task.id, task.workflow_id) if each}
+        unlisted = (top.id for top in tops if self._last_seen(top).scheduler_id not in running)
+        return [each for each in unlisted if self._pipelines.went_offline(each)]
 
     def as_stored(self, write: Write) -> Unit:
         return as_stored(write)

@@ -79,6 +79,7 @@ class PipelineItem(Identified, kw_only=True):
 class Task(Reply):
     id: int
     name: str
+    workflow_id: int | None = None
 
 
 class Scheduled(Reply):
