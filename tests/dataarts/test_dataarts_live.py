@@ -9,6 +9,7 @@ from dataarts_exports import CONSOLE_JOB, SCRIPT, kafka_job, pairs
 from fakes.clock import FakeClock
 from fakes.dataarts import FakeDataArts
 from lhmc.cli import live
+from lhmc.deploy import perform
 from lhmc.platforms.pacing import Clock
 
 SENDER = "workspaces/a/workflows/job_test1.yaml"
@@ -371,3 +372,16 @@ def test_an_upstream_outside_git_is_kept_by_a_pull_and_can_be_dropped(site):
     site.lhmc.commit({JOB: CRON + DUMMY})
     site.deploy()
     assert site.a.jobs["nightly"]["schedule"]["cron"]["dependJobs"]["jobs"] == []
+
+
+def test_jobs_that_share_a_script_take_its_change_in_one_slow_deploy(site, monkeypatch):
+    monkeypatch.setattr(perform, "FRESH_SECONDS", -1)
+
+    def jobs(code):
+        job = CRON + f"nodes: {{n: {{type: Shell, datasource: h, code: {code}, properties: {{scriptName: both}}}}}}\n"
+        return {JOB: job, "workspaces/a/workflows/later.yaml": job + "depends_on: [/nightly]"}
+
+    for code in ("ls", "pwd"):
+        site.lhmc.commit(jobs(code))
+        site.deploy()
+    assert site.is_settled()

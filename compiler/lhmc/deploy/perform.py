@@ -85,8 +85,14 @@ def _require_unchanged(item: Item) -> None:
     site = item.site
     if item.live and site.session.clock.now() - item.read_at > FRESH_SECONDS:
         again = site.remote.read(listed(item.live[0])) or ()
-        if differences(item.live, again, site.workspace):
+        if not all(_brings_gits_code(each, item) for each in differences(item.live, again, site.workspace)):
             raise EditedMeanwhileError("it was changed on the platform after the plan was made", "deploy again")
+
+
+def _brings_gits_code(change: Change, item: Item) -> bool:
+    """An earlier step does that to an object with which it shares a script."""
+    code = getattr(item.site.workspace.objects.get(change.address), "code", None)
+    return change.action == "update" and [(each.name, each.after) for each in change.properties] == [("code", code)]
 
 
 def _save(step: Step, unit: Unit, say: Say, *, publishing: bool) -> Unit:
