@@ -258,3 +258,11 @@ def test_exit_code_and_the_other_formats(deployed):
 def test_a_workflow_that_becomes_manual_may_keep_its_outputs(live):
     live.start({ORDERS: workflow({"load": {}}, "schedule: manual\noutputs: [old_name]")}).deploy()
     live.settled()
+
+
+def test_a_value_that_leaves_git_is_cleared_even_if_an_import_keeps_it(live):
+    live.sales.import_merges = True
+    live.start({ORDERS: orders(load={"datasource": "old"})}).deploy()
+    live.commit({ORDERS: orders()})
+    live.deploy()
+    assert "datasource" not in live.sales.running("orders/load")

@@ -57,3 +57,9 @@ def test_it_says_when_git_is_ahead_of_what_runs(manual):
     )
     assert "changes that are not published" in manual.lhmc("run", "sales/fix", "-p", "day=1", status=0).stderr
     assert "is not deployed" in manual.lhmc("run", "sales/new", "-p", "day=1", status=1).stderr
+
+
+def test_a_run_without_a_selected_node_is_no_success(live):
+    live.start({ORDERS: workflow({"a": {}, "b": {"depends_on": ["a"]}, "c": {}}, "schedule: manual")}).deploy()
+    live.sales.runs_only_root_tasks = True
+    assert "without b" in live.lhmc("run", "sales/orders/a+", status=1).stderr

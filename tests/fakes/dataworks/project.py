@@ -52,6 +52,8 @@ class Project:
     """Polls for which an import, a pipeline stage or a manual run is still going."""
     keeps_workflow_ids: bool = True
     """Whether a new workflow gets the id in the imported document."""
+    import_merges: bool = False
+    """Whether an import leaves the fields of a node that it is not sent."""
     keeps_cleared_fields: bool = False
     """Whether an update with an empty value is ignored."""
     keeps_dropped_tasks: bool = False
@@ -68,6 +70,7 @@ class Project:
     fail_tasks: dict = field(default_factory=dict)
     """Node name to the log with which it fails in a manual run."""
     ignores_task_selection: bool = False
+    runs_only_root_tasks: bool = False
 
     entities: dict = field(default_factory=dict)
     sides: dict = field(default_factory=lambda: {"Prod": {}, "Dev": {}})

@@ -88,6 +88,8 @@ def create(account, request):
     chosen = set(ids.values())
     if not project.ignores_task_selection:
         chosen = set(properties.get("IncludeTaskIds", chosen)) - set(properties.get("ExcludeTaskIds", []))
+    if project.runs_only_root_tasks:
+        chosen = set(properties["RootTaskIds"])
     graph, tasks = _upstreams(workflow), {}
     for name in TopologicalSorter(graph).static_order():
         if ids[name] in chosen:

@@ -167,6 +167,8 @@ def import_workflow(project, document):
         if entity.id in former:
             if former[entity.id].command != entity.command:
                 raise invalid(f"the command of {entity.name} cannot change")
+            if project.import_merges and entity is not workflow:
+                entity.body = former[entity.id].body | {k: v for k, v in entity.body.items() if v}
             entity.scheduler_id = former[entity.id].scheduler_id
     return workflow
 

@@ -65,6 +65,10 @@ class ManualRun:
                 self._check_selection(instance_id, instance, unwanted)
             if instance.status in ("Success", "Failure"):
                 nodes = [self._outcome(task) for task in self._tasks(instance_id, instance)]
+                absent = sorted(set(request.nodes) - {node.name for node in nodes})
+                if absent and instance.status == "Success":
+                    problem = f"DataWorks ran instance {instance_id} without {', '.join(absent)}, which you selected"
+                    raise self._client.failure(problem, "name what is left in another run")
                 return RunResult(str(instance_id), instance.status == "Success", nodes)
         late = f"instance {instance_id} is still {instance.status} after {request.timeout:.0f} seconds"
         raise self._client.failure(late, f"it has not been stopped: {_WHERE}")

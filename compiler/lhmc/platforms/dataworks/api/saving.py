@@ -46,7 +46,8 @@ class Saving:
     def save(self, take_offline: Callable[[], object]) -> Draft:
         if self._write.live:
             self._relocate(self._write.live[0])
-        if self._top.kind == "workflow" and not is_manual(self._top):
+        imported = self._top.kind == "workflow" and not is_manual(self._top)
+        if imported:
             self._say("importing")
             exists = bool(self._live)
             self._ids[self._top.address] = self._studio.import_workflow(self._top, self._whole, exists=exists)
@@ -58,7 +59,8 @@ class Saving:
             draft, amended = self._amend(first=True)
             if not amended:
                 return draft
-        draft, amended = self._amend(first=False)
+        # An import may keep a field that it is not sent, which then has to be cleared.
+        draft, amended = self._amend(first=imported)
         return self._checked(self._read()) if amended else draft
 
     def _whole(self, workflow_id: str) -> Document:
