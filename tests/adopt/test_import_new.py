@@ -173,3 +173,12 @@ def test_an_upstream_that_arrives_in_another_workspace_is_external_no_longer(lhm
     assert "imported 1 workflow" in import_documents(lhmc, [customers], "--env", "default", workspace="crm").stdout
     assert "crm.customers" not in lhmc.read(settings)
     lhmc("validate", status=0)
+
+
+def test_an_edge_to_an_id_gets_its_name_when_the_upstream_is_imported_later(lhmc):
+    import_documents(lhmc, [workflow("second", "30", [node("c", "32")], {"32": ["11", "12"]})])
+    lhmc.commit()
+    import_documents(lhmc, [workflow("first", "10", [node("a", "11")])])
+    assert '- {output: "12"}\n      - /first/a\n' in lhmc.read(f"{HOME}/workflows/second.yaml")
+    assert 'external_outputs: ["12"]' in lhmc.read(f"{HOME}/workspace.yaml")
+    assert upstreams(built(lhmc)["second"], "c") == {"11", "12"}

@@ -92,8 +92,13 @@ def add_settings(draft: Draft, wanted: Workspace, learnt: Mapping[str, Any]) -> 
 
 
 def claim_outputs(draft: Draft, wanted: Workspace) -> None:
-    """Take the imported outputs out of the other workspaces' `external_outputs`."""
+    """Take the imported outputs out of the other workspaces' `external_outputs`, and the ids out of its own."""
     rewrite, outputs = Rewrite(draft.now), _outputs(wanted)
+    if ids := draft.workspace(wanted).external_outputs.intersection(task.id for task in wanted.tasks):
+        # Another environment's block may still have an edge to one.
+        tasks = (task for each in draft.now.estate.workspaces if each.name == wanted.name for task in each.tasks)
+        unused = ids - {link.output for task in tasks for link in task.depends_on}
+        _drop_external(rewrite, draft.settings(wanted).document, unused)
     for other in {each.name: each for each in draft.now.estate.workspaces if each.name != wanted.name}.values():
         _drop_external(rewrite, draft.settings(other).document, outputs & other.external_outputs)
     draft.apply(rewrite)

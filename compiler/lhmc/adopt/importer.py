@@ -6,6 +6,7 @@ from lhmc.adopt.defaults import shared_defaults
 from lhmc.adopt.draft import Draft
 from lhmc.adopt.home import add_settings, claim_outputs
 from lhmc.adopt.incoming import Incoming
+from lhmc.adopt.latecomers import name_latecomers
 from lhmc.adopt.mismatch import Mismatch, mismatches
 from lhmc.adopt.renames import follow_renames
 from lhmc.adopt.scripts import update_scripts
@@ -31,6 +32,7 @@ def adopt(draft: Draft, incoming: Incoming) -> None:
     members.remove_absent(draft, incoming, wanted)
     members.add_new(draft, incoming, wanted)
     updates.keep_ids(draft, incoming, wanted)
+    name_latecomers(draft, wanted)
 
     found = mismatches(draft, incoming, wanted)
     for _ in range(_ROUNDS):
