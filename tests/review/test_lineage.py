@@ -1,3 +1,4 @@
+import gc
 import json
 
 import pytest
@@ -118,6 +119,11 @@ def test_a_script_that_keeps_the_parser_busy_is_given_up(monkeypatch):
     problems({DAILY: workflow(a=WRITER, b=reader())})  # So that importing sqlglot takes none of the time.
     monkeypatch.setattr(allowance, "MAX_SECONDS", 0.05)
     slow = {f"b{joins}": reader("select * from t" + " join u" * joins) for joins in (40, 41)}
-    [problem] = problems({DAILY: workflow(a=WRITER, **slow)})
+    # Python drops an alarm that rings in a callback of the collector, and Hypothesis installs one.
+    gc.disable()
+    try:
+        [problem] = problems({DAILY: workflow(a=WRITER, **slow)})
+    finally:
+        gc.enable()
     assert "lineage was not checked" in problem.message
     assert problem.rule.severity == "warning"
