@@ -113,3 +113,17 @@ def test_a_sender_under_a_new_name_stops_nothing_and_keeps_no_id():
     shown = render(reviewed(edits, topic(1, 1)), "json")
     assert "stop running" not in shown
     assert "it looks like the new k/new: the platform knows it by its name" in shown
+
+
+def test_a_later_start_of_validity_names_who_still_waits():
+    found = reasons({DAILY: edited("00 00 02 * * ?", "{cron: 00 00 02 * * ?, start: 2027-02-01}")})
+    assert found == ["it has no runs before 2027-02-01 00:00:00, but is still awaited by w/z"]
+    assert reasons({DAILY: edited("00 00 02 * * ?", "{cron: 00 00 02 * * ?, start: 2027-01-01}")}) == [
+        "its schedule changes"
+    ]
+
+
+def test_days_that_become_dry_runs_name_who_runs_without_new_data():
+    weekdays = {DAILY: edited("* * ?", "? * 1-5")}
+    assert reasons(weekdays) == ["it is only a dry run on days such as Sat 2027-01-09, so w/z may run without new data"]
+    assert reasons(AFTER, AFTER | weekdays) == ["its schedule changes"]

@@ -9,6 +9,7 @@ from lhmc.model.estate import Estate
 from lhmc.model.objects import Ref, Task
 from lhmc.platforms import platform
 from lhmc.review.change import Change, PropertyChange
+from lhmc.review.gaps import gaps
 from lhmc.review.handoff import handoffs
 from lhmc.review.lookalikes import lookalikes
 from lhmc.review.masking import masked_value
@@ -46,7 +47,12 @@ def findings(changes: Sequence[Change], before: Estate, after: Estate, at: datet
                     )
                 properties.append(safe[key])
         shown = structs.replace(change, properties=tuple(properties))
-        why = [*reasons(shown), *across.get(change.ref, ()), *_upstreams(change, after, created)]
+        why = [
+            *reasons(shown),
+            *gaps(change, before, after, at),
+            *across.get(change.ref, ()),
+            *_upstreams(change, after, created),
+        ]
         found.append(Finding(shown, telling(why), script, hints.get(change.ref, "")))
     return sorted(found, key=lambda each: each.reasons[0].rank)
 

@@ -148,11 +148,9 @@ def _dependencies(change: Change, each: PropertyChange) -> Iterator[Reason]:
 
 def _schedule(change: Change, each: PropertyChange) -> Iterator[Reason]:
     was, now = (side.schedule if isinstance(side, Task) else None for side in (change.before, change.after))
-    if was and now and now.cron and now.end and now.end < (was.end or "9999"):
-        yield Reason("schedule", f"it has no runs after {now.end}", ", but is still awaited by {}")
     # Another kind of schedule is told as a replacement.
-    elif not (was and now and was.kind != now.kind and change.action == "replace"):
-        yield Reason("schedule", "its schedule changes")
+    if not (was and now and was.kind != now.kind and change.action == "replace"):
+        yield Reason("schedule", "its schedule changes", vague=True)
 
 
 def _outputs(change: Change, each: PropertyChange) -> Iterator[Reason]:
