@@ -67,3 +67,13 @@ def test_a_value_that_only_dev_sets_never_reaches_production(live, head):
         live.deploy(*IN_DEV)
         assert "sandbox" not in live.deploy(*IN_PROD).stdout
         assert "sandbox" not in str(live.sales.running("orders/load"))
+
+
+@pytest.mark.parametrize("head", ["schedule: 00 00 02 * * ?", "schedule: manual"])
+def test_a_stage_finds_what_only_the_other_has_deployed_under_an_old_name(live, head):
+    live.sales.standard, live.sales.keeps_workflow_ids = True, False
+    live.start({ORDERS: workflow({"load": {}}, head)}, PROD, DEV).deploy(*IN_DEV)
+    live.lhmc("mv", "sales/orders", "sales/sold", status=0)
+    live.commit()
+    live.deploy(*IN_PROD)
+    assert (live.sales.names(), live.sales.running_names()) == (["sold"], ["sold"])

@@ -79,6 +79,12 @@ class Site:
                 records.setdefault(path(record.top), []).append(record)
         return records
 
+    @cached_property
+    def sibling_tops(self) -> dict[str, Object]:
+        """The top-level objects as the other ledgers last saw them, by each id that git or the platform has had."""
+        records = (record for ledger in self.siblings for record in ledger.objects if record.seen)
+        return {key: record.seen[0] for record in records for key in _ids(record)}
+
 
 def listed(top: Object) -> Listed:
     return Listed(top.kind, top.name, top.id, top.folder)

@@ -92,7 +92,10 @@ def _held_ids(site: Site) -> set[str]:
 
 def _names(item: Item) -> list[Object]:
     """What the object is called if it exists under an id that the record lacks. Only its own work is lhmc's to find."""
-    return [unit[0] for unit in (item.record.pending if item.record else (), item.source) if unit]
+    own = [unit[0] for unit in (item.record.pending if item.record else (), item.source) if unit]
+    # The other stage may have created it, under a name that git has changed since.
+    shared = item.site.sibling_tops.get(item.top.id) if item.source else None
+    return [shared, *own] if shared and shared.name != item.top.name else own
 
 
 def _candidates(site: Site, items: Sequence[Item]) -> dict[Item, list[Listed]]:
