@@ -127,3 +127,27 @@ def test_days_that_become_dry_runs_name_who_runs_without_new_data():
     weekdays = {DAILY: edited("* * ?", "? * 1-5")}
     assert reasons(weekdays) == ["it is only a dry run on days such as Sat 2027-01-09, so w/z may run without new data"]
     assert reasons(AFTER, AFTER | weekdays) == ["its schedule changes"]
+
+
+def test_a_new_dependency_shows_who_starts_later():
+    base = AFTER | {"workspaces/w/nodes/h.yaml": "type: VIRTUAL\nschedule: 00 10 00-23/1 * * ?"}
+    text = render(reviewed({DAILY: edited("[a]", "[a, /h]")}, base))
+    assert "earliest start: b moves from 02:00 to 23:10; w/z moves from 03:00 to 23:10" in text
+
+
+def test_a_schedule_ahead_of_its_upstream_shows_the_real_start():
+    path = "workspaces/w/nodes/z.yaml"
+    text = render(reviewed({path: edited("00 00 03", "00 00 01", AFTER[path])}, AFTER))
+    assert "earliest start: w/z moves from 03:00 to 02:00" in text
+
+
+def test_a_new_dependency_on_what_is_blocked_shows_the_cause():
+    base = BASE | {"workspaces/w/workflows/p.yaml": edited("select 1", "select 1, scheduling_type: PAUSE")}
+    text = render(reviewed({DAILY: edited("[b]", "[b, /p]")}, base))
+    assert "earliest start: c cannot start on 2027-01-05: w/p/a is paused" in text
+
+
+def test_a_parameter_is_shown_for_a_run_that_it_changes():
+    base = BASE | {DAILY: CHAIN + "parameters: {m: '${yyyymm}'}"}
+    text = render(reviewed({DAILY: CHAIN + "parameters: {m: '$[yyyymm]'}"}, base))
+    assert "value of m on Mon 2027-02-01 02:00: 202701 -> 202702" in text

@@ -65,8 +65,8 @@ def card(entry: Entry, review: Review) -> Card:
     patch = group.lead.patch if change.action != "delete" else None
     facts = list(_timing(forecast)) if forecast else []
     if entry.delays:
-        shifts = [_shift(each) for each in entry.delays]
-        facts.append(("earliest start", listed(shifts)))
+        shifts = [_shift(each, origin) for each in entry.delays]
+        facts.append(("earliest start", "; ".join(shifts)))
     if several and (forecast or patch):
         facts.append(("shown for", change.address))
     if group.varies:
@@ -101,10 +101,13 @@ def _own_forecast(entry: Entry, review: Review) -> Forecast | None:
     return forecast
 
 
-def _shift(delay: Delay) -> str:
+def _shift(delay: Delay, origin: str) -> str:
+    names, several = listed([near(origin, each) for each in delay.addresses]), len(delay.addresses) > 1
+    if delay.after is None:
+        return f"{names} cannot start on {delay.before.date()}: {delay.why_blocked}"
     days = (delay.after.date() - delay.before.date()).days
     other_day = f" {counted(abs(days), 'day')} {'later' if days > 0 else 'earlier'}" if days else ""
-    return f"{delay.address} moves from {delay.before:%H:%M} to {delay.after:%H:%M}{other_day}"
+    return f"{names} {'move' if several else 'moves'} from {delay.before:%H:%M} to {delay.after:%H:%M}{other_day}"
 
 
 def _where(group: Group) -> str:
@@ -153,7 +156,8 @@ def _forecast_rows(forecast: Forecast | None) -> Iterator[Row]:
     if after and was != now:
         yield Row("next runs", was, now, literal=False)
     for value in forecast.values:
-        yield Row(f"value of {value.name}", _cell(value.before), _cell(value.after))
+        run = f" on {_clock(value.at)}" if value.at else ""
+        yield Row(f"value of {value.name}{run}", _cell(value.before), _cell(value.after))
 
 
 def _both_times(forecast: Forecast) -> tuple[list[str], list[str]]:

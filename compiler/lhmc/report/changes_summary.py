@@ -57,7 +57,9 @@ def footer(review: Review) -> list[str]:
     at = review.at.astimezone(timed[0].zone) if timed and review.at.tzinfo else review.at
     zone = f" ({at.tzinfo})" if at.tzinfo else ""
     assumed = [f"Times assume that this is published on {at:%Y-%m-%d at %H:%M}{zone}."] if timed else []
-    unsure = [f"Not certain: {each}." for each in dict.fromkeys(doubts) if each][:_DOUBTS_SHOWN]
+    unsure = [f"Not certain: {each.removesuffix(' is unknown')}." for each in dict.fromkeys(doubts) if each][
+        :_DOUBTS_SHOWN
+    ]
     old = len(review.problems.old)
     known = [f"Not listed: {counted(old, 'problem')} that the base has too; see `lhmc validate`."] if old else []
     return [*known, *assumed, *unsure, *review.footer]

@@ -27,6 +27,7 @@ TITLE = "Scheduling changes"
 ENTRIES_COUNTED = 20
 ENTRIES_SIMULATED = 5
 NEAREST = 10
+_MOVING = ("schedule", "timezone", "delay", "depends_on")
 
 
 class Problems(Struct, frozen=True):
@@ -135,14 +136,16 @@ class Review:
         return Entry(group, risk, reasons, impact, forecast, held_up)
 
     def _delays(self, finding: Finding, forecast: Forecast) -> list[Delay]:
-        """Of the nearest nodes that have a schedule of their own to keep."""
+        """Of the task's own nodes, and of the nearest that have a schedule of their own to keep."""
         change, first = finding.change, forecast.effect.first_run
-        if first is None or all(reason.cause != "schedule" for reason in finding.reasons):
+        if first is None or change.after is None or all(each.key not in _MOVING for each in change.properties):
             return []
-        own = top_of(change.address)
-        others = (each.ref for each in self.downstream.of([change]) if top_of(each.address) != own)
-        refs = list(islice(others, NEAREST))
-        return delays(self.before, self.after, refs, first.time.date()) if refs else []
+        inside = self.after.workspace_of(change.after).inside(change.address)
+        own = [change.ref, *(each.ref for each in islice(inside, NEAREST))] if change.before else []
+        top = top_of(change.address)
+        others = (each.ref for each in self.downstream.of([change]) if top_of(each.address) != top)
+        refs = list(dict.fromkeys([*own, *islice(others, NEAREST)]))
+        return delays(self.before, self.after, refs, own, first.time.date()) if refs else []
 
 
 def review(

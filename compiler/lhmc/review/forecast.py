@@ -14,6 +14,8 @@ from lhmc.simulation.timetable import NextRun, delay_of, next_runs, schedule_wor
 from lhmc.simulation.values import parameter_values, written_parameters
 
 RUNS_SHOWN = 3
+# A day of five-minute runs, or most of a year of daily ones.
+_RUNS_SEARCHED = 300
 _TIMING = ("schedule", "timezone")
 _SECOND = timedelta(seconds=1)
 
@@ -34,6 +36,8 @@ class ValueChange(Struct, frozen=True):
     before: str | None
     after: str | None
     unknown: tuple[str, ...]
+    at: datetime | None = None
+    """A later run that these are of, where the first would not show the difference."""
 
 
 class Forecast(Struct, frozen=True):
@@ -51,6 +55,7 @@ class Forecaster:
     def __init__(self, before: Estate, after: Estate, at: datetime) -> None:
         self._before, self._after, self._at = before, after, at
         self._known: dict[tuple[object, ...], Forecast] = {}
+        self._partings: dict[tuple[object, ...], datetime | None] = {}
 
     def __call__(self, change: Change) -> Forecast | None:
         """None for what never runs, and where a side's errors leave nothing to work from."""
@@ -103,6 +108,13 @@ class Forecaster:
             was, now = before.get(name), after.get(name)
             worked_out = (was and was.text, now and now.text)
             as_written = (was_written.get(name), written.get(name))
+            parting = None
+            if old and first and was and now and was.text == now.text and as_written[0] != as_written[1]:
+                key = (_timing(*new), *as_written)
+                if key not in self._partings:
+                    self._partings[key] = _parting(old, new, name, first.time)
+                if parting := self._partings[key]:
+                    was, now = (parameter_values(*side, parting)[name] for side in (old, new))
             # A constant's line among the properties says all there is to say, as does that of a run's own value.
             if (
                 worked_out != as_written
@@ -113,8 +125,16 @@ class Forecaster:
                     masked_value(name, without(each.text, secrets)) if each and each.complete else None
                     for each in (was, now)
                 ]
-                changes.append(ValueChange(name, shown[0], shown[1], now.unknown if now else ()))
+                changes.append(ValueChange(name, shown[0], shown[1], now.unknown if now else (), parting))
         return tuple(changes)
+
+
+def _parting(old: tuple[Workspace, Task], new: tuple[Workspace, Task], name: str, after: datetime) -> datetime | None:
+    """The first run for which two ways to write a parameter give two values."""
+    for run in next_runs(*new, after, _RUNS_SEARCHED):
+        if parameter_values(*old, run.time)[name].text != parameter_values(*new, run.time)[name].text:
+            return run.time
+    return None
 
 
 def _timing(workspace: Workspace, task: Task) -> tuple[object, ...]:
