@@ -33,6 +33,9 @@ def problems(files):
         "set odps.sql.x=true;\ncreate what (((;\ninsert into u select a from (select a from t) s",
         "with c as (select * from t) select * from c",
         "select * from u, t",
+        "create table if not exists u lifecycle 7 as select * from t",
+        "@a := select * from t",
+        "from t insert overwrite table u select a insert overwrite table v select b",
     ],
 )
 def test_reading_without_waiting(code):
@@ -53,6 +56,7 @@ def test_reading_without_waiting(code):
         "select * from t_${x}",
         "insert into t select * from t",
         "drop table t",
+        "create table u lifecycle 7 as with t as (select 1) select * from t",
         "from t select ((((",
         "select 'never closed from t",
         "select " + "(" * 2000 + "1" + ")" * 2000 + " from t",

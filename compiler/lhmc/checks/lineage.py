@@ -135,7 +135,7 @@ def _tables_read(code: str, dialect: str) -> dict[str, tuple[int, int]]:
     for statement in _statements(code, dialect):
         local = {each.alias.lower() for each in statement.find_all(exp.CTE)}
         for table in statement.find_all(exp.Table, bfs=False):
-            is_source = isinstance(table.parent, exp.From | exp.Join) or table.arg_key == "using"
+            is_source = isinstance(table.parent, exp.From | exp.Join) or table.arg_key in ("using", "source")
             parts = table.parts
             name = ".".join(part.name for part in parts).lower()
             if is_source and parts and name not in local:
@@ -145,7 +145,7 @@ def _tables_read(code: str, dialect: str) -> dict[str, tuple[int, int]]:
 
 def _statements(code: str, dialect: str) -> "Iterator[exp.Expr]":
     """Those that sqlglot understands. Engines have more syntax than it knows, so the rest is no error."""
-    from sqlglot import Dialect, TokenType
+    from sqlglot import Dialect, TokenType, exp
 
     # Otherwise it prints a warning for each statement that it only half understands.
     logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -156,8 +156,15 @@ def _statements(code: str, dialect: str) -> "Iterator[exp.Expr]":
         tokens = grammar.tokenize(sql)
     except Exception:  # Besides its own errors, sqlglot lets others through on odd input.
         return
-    for is_end, statement in groupby(tokens, key=lambda token: token.token_type is TokenType.SEMICOLON):
-        try:
-            yield from () if is_end else filter(None, grammar.parser().parse(list(statement), sql))
-        except Exception:
-            continue
+    for is_end, group in groupby(tokens, key=lambda token: token.token_type is TokenType.SEMICOLON):
+        statement = [] if is_end else list(group)
+        # What comes before the query may be the engine's own, as MaxCompute's `LIFECYCLE 7` and `@a :=` are.
+        query = next((at for at, each in enumerate(statement) if each.token_type.name in ("WITH", "SELECT")), 0)
+        for start in dict.fromkeys((0, query)) if statement else ():
+            try:
+                [parsed] = grammar.parser().parse(statement[start:], sql)
+            except Exception:
+                continue
+            if parsed and not isinstance(parsed, exp.Command):
+                yield parsed
+                break
