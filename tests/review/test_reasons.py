@@ -125,7 +125,9 @@ def test_a_later_start_of_validity_names_who_still_waits():
 
 def test_days_that_become_dry_runs_name_who_runs_without_new_data():
     weekdays = {DAILY: edited("* * ?", "? * 1-5")}
-    assert reasons(weekdays) == ["it is only a dry run on days such as Sat 2027-01-09, so w/z may run without new data"]
+    assert reasons(weekdays) == [
+        "its schedule changes: days such as Sat 2027-01-09 become dry runs, so w/z may run without new data"
+    ]
     assert reasons(AFTER, AFTER | weekdays) == ["its schedule changes"]
 
 
@@ -151,3 +153,9 @@ def test_a_parameter_is_shown_for_a_run_that_it_changes():
     base = BASE | {DAILY: CHAIN + "parameters: {m: '${yyyymm}'}"}
     text = render(reviewed({DAILY: CHAIN + "parameters: {m: '$[yyyymm]'}"}, base))
     assert "value of m on Mon 2027-02-01 02:00: 202701 -> 202702" in text
+
+
+def test_nodes_that_are_skipped_together_are_not_said_to_run():
+    skipped = CHAIN.replace("select 1", "select 1, scheduling_type: SKIP").replace("[a]", "[a], scheduling_type: SKIP")
+    assert "and w/daily/c will run without new data" in render(reviewed({DAILY: skipped}))
+    assert "w/daily/b and w/daily/c will" not in render(reviewed({DAILY: skipped}))

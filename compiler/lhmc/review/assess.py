@@ -112,6 +112,7 @@ class Review:
             others = [
                 each for each in downstream if top_of(each) not in changed and each.rpartition("/")[0] not in changed
             ]
+            others = [each for each in others if each not in changed]
             # A job that gets no message does not start, and the reason about the hand-off says so.
             if any(each.cause == "hand-off" for each in reasons):
                 others = [each for each in others if top_of(each) not in self._receivers]

@@ -29,7 +29,7 @@ def gaps(change: Change, before: Estate, after: Estate, at: datetime) -> Iterato
     if now.start and now.start.date() > tomorrow and now.start > (was.start or datetime.min):
         yield Reason("schedule", f"it has no runs before {now.start}", _AWAITED)
     if now.off_day_dry_runs and (day := _first_off_day(was, now, tomorrow)):
-        text = f"it is only a dry run on days such as {day:%a %Y-%m-%d}"
+        text = f"its schedule changes: days such as {day:%a %Y-%m-%d} become dry runs"
         yield Reason("schedule", text, ", so {} may run without new data")
 
 
