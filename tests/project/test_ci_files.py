@@ -152,3 +152,9 @@ def test_the_deploy_job_stores_the_token_and_passes_its_inputs_as_arguments(lhmc
     arguments = done.stdout.splitlines()
     assert arguments[-2:] == ["--select=* $(x) --overwrite", "--prune"]
     assert "project_id" in lhmc(*arguments[:-2], status=1).stderr
+
+
+def test_init_in_a_subfolder_says_that_its_ci_files_are_not_read_there(lhmc):
+    lhmc.commit({"README.md": "mine"})
+    assert "`-C data/jobs`" in lhmc("init", "data/jobs", status=0).output
+    assert "top of the repository" not in lhmc("init", status=0).output

@@ -51,4 +51,11 @@ def init(
     common.out("".join(f"{'kept ' if name in kept else 'wrote'}  {folder / name}\n" for name in sorted(wanted)))
     if source is None and ".github/workflows/review.yml" not in kept:
         common.note("\nSet LHMC_SOURCE in the CI files to the git URL of your copy of lhmc: it is on no package index.")
+    here = folder.resolve()
+    if (top := next((each for each in (here, *here.parents) if (each / ".git").exists()), here)) != here:
+        path = here.relative_to(top).as_posix()
+        common.note(
+            f"\nGitHub, GitLab and pre-commit read their files only at the top of the repository, {top}. "
+            f"Move them there, give each lhmc command `-C {path}`, and give the review action `path: {path}`."
+        )
     common.note(f"\nNext: {'' if folder == Path() else f'cd {folder} && '}lhmc build")
