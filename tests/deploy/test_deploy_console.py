@@ -52,6 +52,14 @@ def test_a_console_edit_is_overwritten_only_when_told(deployed, edit, said, drif
     deployed.settled()
 
 
+@pytest.mark.parametrize("style", ["text", "json", "markdown", "html"])
+@pytest.mark.parametrize("command", ["plan", "drift"])
+def test_a_report_follows_an_edge_to_what_the_console_deleted(deployed, command, style):
+    deployed.sales.delete("orders")
+    deployed.commit({ORDERS: orders(extract={"code": "select 2;"})})
+    assert "sales/orders" in deployed.lhmc(command, "--format", style, status=0).stdout
+
+
 def test_overwriting_does_not_permit_deleting_a_node_made_in_the_console(deployed):
     deployed.sales.create(EXTRA_NODE, inside="orders")
     assert "sales/orders/extra would be deleted (needs --prune)" in deployed.refused("--overwrite")

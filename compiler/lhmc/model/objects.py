@@ -20,7 +20,8 @@ class Dependency(Struct, frozen=True, gc=False):
     """A link to something upstream.
 
     `target` is set when it is in this estate. `output` is set when the link goes through a named output: as written,
-    or because the target is in another workspace. With neither, `cycle` is `self` or `children`.
+    or because the target is in another workspace. With neither, `cycle` is `self` or `children`. What is read from a
+    platform may have a `target` that the estate lacks.
     """
 
     target: Ref | None = None

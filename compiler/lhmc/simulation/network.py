@@ -133,6 +133,8 @@ class Network:
             self._unlinked.append(row)
 
     def _follow(self, row: Row, link: Dependency) -> None:
+        if link.target and link.target not in self._estate.objects:
+            return
         if link.cycle == "same":
             if link.target:
                 self._same_cycle(row, link, self._task(link.target))
