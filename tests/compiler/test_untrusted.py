@@ -3,6 +3,7 @@
 import resource
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -67,6 +68,19 @@ def test_a_template_that_never_ends_is_stopped(lhmc, monkeypatch):
         "validate", "--format", "json", status=1
     ).json()["diagnostics"]
     assert (found["rule"], found["file"]) == ("past-limit", f"{FOLDER}/a.j2")
+
+
+def _spin(seconds):
+    due = time.process_time() + seconds
+    while time.process_time() < due:
+        sum(range(10_000))
+
+
+def test_an_alarm_that_is_dropped_rings_again():
+    with allowance.allowance(0.05):
+        for _ in range(2):
+            with pytest.raises(allowance.OutOfTime):
+                _spin(5)
 
 
 def _many(text):

@@ -1,4 +1,3 @@
-import gc
 import json
 
 import pytest
@@ -123,11 +122,6 @@ def test_a_script_that_keeps_the_parser_busy_is_given_up(monkeypatch):
     problems({DAILY: workflow(a=WRITER, b=reader())})  # So that importing sqlglot takes none of the time.
     monkeypatch.setattr(allowance, "MAX_SECONDS", 0.05)
     slow = {f"b{joins}": reader("select * from t" + " join u" * joins) for joins in (40, 41)}
-    # Python drops an alarm that rings in a callback of the collector, and Hypothesis installs one.
-    gc.disable()
-    try:
-        [problem] = problems({DAILY: workflow(a=WRITER, **slow)})
-    finally:
-        gc.enable()
+    [problem] = problems({DAILY: workflow(a=WRITER, **slow)})
     assert "lineage was not checked" in problem.message
     assert problem.rule.severity == "warning"

@@ -20,7 +20,8 @@ class OutOfTime(BaseException):
 
 
 def _interrupt(*_: object) -> None:
-    raise OutOfTime
+    if not isinstance(sys.exception(), OutOfTime):
+        raise OutOfTime
 
 
 @contextmanager
@@ -30,7 +31,8 @@ def allowance(seconds: float) -> Iterator[None]:
         if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
             undo.callback(signal.signal, signal.SIGVTALRM, signal.signal(signal.SIGVTALRM, _interrupt))
             undo.callback(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
-            signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+            # It rings again, because Python drops what is raised in a finalizer or a callback of the collector.
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.1)
         if sys.platform == "linux":
             import resource
 
