@@ -189,6 +189,14 @@ def test_a_list_of_parameters_is_not_replaced_by_a_named_one(estate):
     assert 'parameters:\n  dt: "1"\nnodes:\n  a: {type: Shell, code: echo $1, parameters: [x]}' in estate.read(FLOW)
 
 
+def test_a_di_node_is_not_given_a_datasource_that_its_job_would_ignore(estate):
+    nodes = "  sync: {type: DI, code: '{}'}\n  a: {type: ODPS_SQL, code: select 1%s}\n"
+    estate.write({FLOW: "schedule: manual\nnodes:\n" + nodes % ""})
+    assert "di.sources" in estate("set", "-s", "s/w/sync", "datasource=x", status=1).stderr
+    assert "s/w/sync: passed over" in estate("set", "-s", "s/**", "datasource=x", status=0).stderr
+    assert estate.read(FLOW).endswith(nodes % ", datasource: x")
+
+
 def test_a_node_inside_an_expanded_loop_cannot_change_alone(estate):
     loop = '  "l_{{ item }}":\n    expand: [p, q]\n    nodes:\n      inner: {retries: 1}\n'
     estate.write({FLOW: "schedule: manual\nnodes:\n" + loop})

@@ -12,7 +12,7 @@ from lhmc.editing.proposal import Proposal, not_editable, propose, verify_assign
 from lhmc.editing.rewrite import Rewrite
 from lhmc.editing.written import giver, has_value, is_own, written
 from lhmc.model.diagnostic import LhmcError, UsageError
-from lhmc.model.objects import Object, Ref
+from lhmc.model.objects import Node, Object, Ref
 from lhmc.model.selection import select
 from lhmc.source.origin import Layer
 from lhmc.source.templates import holds_template
@@ -86,8 +86,21 @@ class _Planner:
         for address in lists if len(lists) < len(by_address) else ():
             self._note(f"passed over, since `{key[0]}` is a list, which has no named parts", address)
             del by_address[address]
+        if key == ("datasource",) and value not in (INHERIT, None):
+            self._pass_over_syncs(by_address)
         for refs in by_address.values():
             yield from self._for_object(refs, key, value)
+
+    def _pass_over_syncs(self, by_address: dict[str, list[Ref]]) -> None:
+        """Their jobs would go on with the old data sources, under a report that shows the new one."""
+        firsts = (self._estate.objects[refs[0]] for refs in by_address.values())
+        nodes = (each for each in firsts if isinstance(each, Node))
+        syncs = [node.address for node in nodes if self._estate.workspace_of(node).node_type(node.type).syncs]
+        if len(syncs) == len(by_address):
+            raise LhmcError(f"`datasource` does not change the job of {syncs[0]}", "set `di.sources` or `di.target`")
+        for address in syncs:
+            self._note("passed over, since a sync job's data sources are `di.sources` and `di.target`", address)
+            del by_address[address]
 
     def _is_list(self, refs: list[Ref], key: Key) -> bool:
         return any(isinstance(written(self._origins[ref].layers, key), list) for ref in refs)
