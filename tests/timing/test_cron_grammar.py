@@ -48,8 +48,9 @@ def test_next_runs(text, dialect, expected):
 
 def test_a_day_includes_its_midnight_and_an_off_day_has_no_runs():
     cron = parse_cron("00 00 00-03/1 * * MON", DATAWORKS)
-    assert [run.hour for run in cron.times_on(date(2026, 1, 5))] == [0, 1, 2, 3]
-    assert cron.times_on(date(2026, 1, 6)) == ()
+    assert [run.hour for run in cron.times] == [0, 1, 2, 3]
+    assert cron.fires_on(date(2026, 1, 5))
+    assert not cron.fires_on(date(2026, 1, 6))
 
 
 @pytest.mark.parametrize(

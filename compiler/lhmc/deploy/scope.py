@@ -22,7 +22,7 @@ def choose_environment(estate: Estate, state: State, name: str | None) -> str:
     if not choices:
         raise LhmcError("there is no workspace", "`lhmc init` makes one")
     if len(choices) > 1:
-        raise UsageError("say which environment with --env", f"there are {', '.join(choices)}")
+        raise UsageError("say which environment, with --env", f"the estate has {', '.join(choices)}")
     return choices[0]
 
 

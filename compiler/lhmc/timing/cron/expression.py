@@ -76,10 +76,6 @@ class Cron(Struct, frozen=True, dict=True, cache_hash=True):
     def fires_on(self, day: date) -> bool:
         return fires_on(self.dates, day)
 
-    def times_on(self, day: date) -> tuple[datetime, ...]:
-        """Its runs on that date: none on an off day."""
-        return tuple(datetime.combine(day, at) for at in self.times) if self.fires_on(day) else ()
-
     def days_from(self, first: date) -> Iterator[date]:
         return dates_from(self.dates, first)
 
