@@ -12,8 +12,9 @@ from lhmc.editing.proposal import Proposal, not_editable, propose, verify_assign
 from lhmc.editing.rewrite import Rewrite
 from lhmc.editing.written import giver, has_value, is_own, written
 from lhmc.model.diagnostic import LhmcError, UsageError
-from lhmc.model.objects import Node, Object, Ref
+from lhmc.model.objects import Object, Ref
 from lhmc.model.selection import select
+from lhmc.platforms.sheets.syntax import is_di
 from lhmc.source.origin import Layer
 from lhmc.source.templates import holds_template
 
@@ -83,23 +84,21 @@ class _Planner:
             raise UsageError(f"`{key[0]}` is the same in every environment", "leave out --env")
         lists = [address for address, refs in by_address.items() if len(key) > 1 and self._is_list(refs, key[:1])]
         # One shell must not stop an edit of a whole workspace, and no selection can leave it out.
-        for address in lists if len(lists) < len(by_address) else ():
-            self._note(f"passed over, since `{key[0]}` is a list, which has no named parts", address)
-            del by_address[address]
+        if len(lists) < len(by_address):
+            self._pass_over(by_address, lists, f"`{key[0]}` is a list, which has no named parts")
         if key == ("datasource",) and value not in (INHERIT, None):
-            self._pass_over_syncs(by_address)
+            # Their jobs would go on with the old data sources, under a report that shows the new one.
+            syncs = [address for address, refs in by_address.items() if is_di(self._estate.objects[refs[0]])]
+            if len(syncs) == len(by_address):
+                hint = "set `di.sources` or `di.target`"
+                raise LhmcError(f"`datasource` does not change the job of {syncs[0]}", hint)
+            self._pass_over(by_address, syncs, "a sync job's data sources are `di.sources` and `di.target`")
         for refs in by_address.values():
             yield from self._for_object(refs, key, value)
 
-    def _pass_over_syncs(self, by_address: dict[str, list[Ref]]) -> None:
-        """Their jobs would go on with the old data sources, under a report that shows the new one."""
-        firsts = (self._estate.objects[refs[0]] for refs in by_address.values())
-        nodes = (each for each in firsts if isinstance(each, Node))
-        syncs = [node.address for node in nodes if self._estate.workspace_of(node).node_type(node.type).syncs]
-        if len(syncs) == len(by_address):
-            raise LhmcError(f"`datasource` does not change the job of {syncs[0]}", "set `di.sources` or `di.target`")
-        for address in syncs:
-            self._note("passed over, since a sync job's data sources are `di.sources` and `di.target`", address)
+    def _pass_over(self, by_address: dict[str, list[Ref]], addresses: list[str], why: str) -> None:
+        for address in addresses:
+            self._note(f"passed over, since {why}", address)
             del by_address[address]
 
     def _is_list(self, refs: list[Ref], key: Key) -> bool:

@@ -19,8 +19,6 @@ class NodeType(Struct, frozen=True, kw_only=True):
     datasource_type: str | None = None
     needs_datasource: bool = False
     """True where the platform has no default engine to fall back on."""
-    syncs: bool = False
-    """True where the data sources that count are in the code, which `di` writes and `datasource` does not."""
     needs_code: bool = False
     variables: Literal["text", "shell", "args", "none"] = "text"
     """How parameters reach the code: `${x}` replaced, `$1` and `$2`, `args['x']`, or not at all."""

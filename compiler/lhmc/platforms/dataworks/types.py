@@ -12,7 +12,6 @@ _CODE: dict[str, dict[str, Any]] = {
     "text": {"needs_code": True},
     "script": {"needs_code": True},
     "sql": {"needs_code": True},
-    "sync": {"needs_code": True, "syncs": True},
     "shell": {"needs_code": True, "variables": "shell"},
     "python": {"needs_code": True, "variables": "shell"},
     "pyodps": {"needs_code": True, "variables": "args"},
@@ -78,7 +77,7 @@ DATAX                              | text           | json           | .json
 DATAX2                             | text           | json           | .json
 DT                                 |                |                | .json
 CDP                                |                |                | .json
-DI                                 | sync           | json           | .json
+DI                                 | text           | json           | .json
 RI                                 | text           | json           | .json
 DD_MERGE                           |                |                | .json
 TT_MERGE                           |                |                | .json

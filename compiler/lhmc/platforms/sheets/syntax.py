@@ -25,7 +25,7 @@ def choices(name: str) -> tuple[str, ...]:
 
 
 def cell_text(member: Object, name: str) -> str:
-    if name == "datasource" and _is_di(member):
+    if name == "datasource" and is_di(member):
         sources, target = plain_at(member, "di.sources") or (), plain_at(member, "di.target") or ""
         return f"{' '.join(sources)},{target}" if sources or target else ""
     if name == "parameters" and isinstance(member, Task):
@@ -39,7 +39,7 @@ def cell_text(member: Object, name: str) -> str:
 def cell_values(member: Object, name: str, text: str) -> dict[str, Any]:
     """What a cell says, by dotted name, as YAML would hold it. None is an empty cell. Raises ValueError."""
     text = text.strip()
-    if name == "datasource" and _is_di(member):
+    if name == "datasource" and is_di(member):
         return _di_sources(text)
     if not text:
         return {name: None}
@@ -74,7 +74,7 @@ def named_parameters(text: str) -> dict[str, str]:
     return _object(text) if text.startswith("{") else _pairs(text)
 
 
-def _is_di(member: Object) -> bool:
+def is_di(member: Object) -> bool:
     return isinstance(member, Node) and member.type == "DI"
 
 

@@ -6,12 +6,11 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct, structs
 
 from lhmc.model.diagnostic import LhmcError
-from lhmc.model.objects import Di, Kind, Node, Schedule, Task
+from lhmc.model.objects import Di, Kind, Schedule, Task
 from lhmc.model.properties import PROPERTIES
-from lhmc.platforms.dataworks.flowspec.commands import DI
 from lhmc.platforms.dataworks.flowspec.schedule import canonical_cron
 from lhmc.platforms.sheets.cells import read_sheets
-from lhmc.platforms.sheets.syntax import POSITIONAL, cell_text, cell_values, choices, named_parameters
+from lhmc.platforms.sheets.syntax import POSITIONAL, cell_text, cell_values, choices, is_di, named_parameters
 from lhmc.platforms.sheets.tables import EDITABLE, HEADERS, Table, find_tables
 
 T = TypeVar("T", bound=Task)
@@ -52,12 +51,11 @@ class Row(Struct, frozen=True):
 
     def editable(self, task: Task) -> list[str]:
         """The columns that say something of this task. An inner node's schedule is its workflow's."""
-        is_di = isinstance(task, Node) and task.type == DI
         return [
             name
             for name in EDITABLE
             if name in self.table.columns and hasattr(task, name.partition(".")[0])
-            if (task.parent is None or name not in _OF_TOP_LEVEL) and (is_di or not name.startswith("di."))
+            if (task.parent is None or name not in _OF_TOP_LEVEL) and (not name.startswith("di.") or is_di(task))
         ]
 
 
