@@ -60,6 +60,11 @@ def compiled() -> "Compiled":
     return result
 
 
+def repository_top(folder: Path) -> Path:
+    """The folder itself, if it is in no git repository."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
 def known_environment(estate: "Estate", name: str | None) -> str | None:
     """`--env` where leaving it out means every environment."""
     if name is not None and name not in estate.environments:

@@ -52,7 +52,7 @@ def init(
     if source is None and ".github/workflows/review.yml" not in kept:
         common.note("\nSet LHMC_SOURCE in the CI files to the git URL of your copy of lhmc: it is on no package index.")
     here = folder.resolve()
-    if (top := next((each for each in (here, *here.parents) if (each / ".git").exists()), here)) != here:
+    if (top := common.repository_top(here)) != here:
         path = here.relative_to(top).as_posix()
         common.note(
             f"\nGitHub, GitLab and pre-commit read their files only at the top of the repository, {top}. "

@@ -71,7 +71,7 @@ def validate(
     else:
         from lhmc.report import annotations
 
-        top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+        top = common.repository_top(root)
         prefix = "".join(f"{part}/" for part in root.relative_to(top).parts)
         write = {Format.GITHUB: annotations.github, Format.SARIF: annotations.sarif, Format.GITLAB: annotations.gitlab}
         common.out(write[style](found, prefix))

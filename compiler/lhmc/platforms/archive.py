@@ -17,7 +17,7 @@ MAX_FILE_BYTES = 256 * 2**20
 """Of the zip itself too."""
 MAX_TOTAL_BYTES = 2**30
 
-_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_ENCRYPTED, UTF8_NAME = 0x1, 0x800
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 _CLUTTER = re.compile(r"(^|/)((__MACOSX|\.git)/|(\._|~\$|\.~lock\.)[^/]*$|(\.DS_Store|Thumbs\.db|desktop\.ini)$)")
 _ESCAPES = re.compile(r"^/|^[A-Za-z]:|(^|/)\.\.(/|$)")
@@ -89,7 +89,7 @@ def read_member(label: str, archive: ZipFile, member: ZipInfo) -> bytes:
 
 def _member_name(member: ZipInfo) -> str:
     name = member.filename
-    if not member.flag_bits & _UTF8_NAME and not name.isascii():
+    if not member.flag_bits & UTF8_NAME and not name.isascii():
         # The format says code page 437. macOS writes UTF-8 without saying so, and Chinese Windows writes GBK.
         with suppress(UnicodeEncodeError):
             name = _decoded(name.encode("cp437"))

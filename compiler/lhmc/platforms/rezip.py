@@ -4,9 +4,7 @@ import io
 from collections.abc import Mapping
 from zipfile import ZipFile, ZipInfo
 
-from lhmc.platforms.archive import open_zip, read_member
-
-_UTF8_NAME = 0x800
+from lhmc.platforms.archive import UTF8_NAME, open_zip, read_member
 
 
 class _Same(ZipInfo):
@@ -16,11 +14,11 @@ class _Same(ZipInfo):
         super().__init__(member.filename, member.date_time)
         for field in ("compress_type", "comment", "create_system", "external_attr"):
             setattr(self, field, getattr(member, field))
-        self._utf8 = member.flag_bits & _UTF8_NAME
+        self._utf8 = member.flag_bits & UTF8_NAME
         self._name = member.orig_filename.encode("utf-8" if self._utf8 else "cp437")
 
     def _encodeFilenameFlags(self) -> tuple[bytes, int]:  # noqa: N802
-        return self._name, self.flag_bits & ~_UTF8_NAME | self._utf8
+        return self._name, self.flag_bits & ~UTF8_NAME | self._utf8
 
 
 def replace_members(label: str, data: bytes, replacements: Mapping[str, bytes]) -> bytes:
