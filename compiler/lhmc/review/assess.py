@@ -110,9 +110,10 @@ class Review:
         if any(each.consequence for each in reasons):
             # What a changed workflow or loop holds shares its fate, and does not merely wait for it.
             others = [
-                each for each in downstream if top_of(each) not in changed and each.rpartition("/")[0] not in changed
+                each
+                for each in downstream
+                if each not in changed and top_of(each) not in changed and each.rpartition("/")[0] not in changed
             ]
-            others = [each for each in others if each not in changed]
             # A job that gets no message does not start, and the reason about the hand-off says so.
             if any(each.cause == "hand-off" for each in reasons):
                 others = [each for each in others if top_of(each) not in self._receivers]

@@ -1,5 +1,6 @@
 """Where each value of a readable document was written. Built only to place a diagnostic or an edit."""
 
+from abc import abstractmethod
 from collections.abc import Container, Iterator
 from typing import Any
 
@@ -18,8 +19,8 @@ class Node:
         self.end: int = event.end_mark.index
         self.anchor: str | None = event.anchor
 
-    def data(self) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def data(self) -> Any: ...
 
     def written(self) -> "Node":
         """The node that holds the text: itself, or an alias's anchor."""
